@@ -1,0 +1,44 @@
+//! The command line: each command parses its flags, calls the library and renders the result.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Learns how a repository's team writes, and flags commits that probably came from someone else.
+#[derive(Parser)]
+#[command(name = "softid", version)]
+struct Cli {
+    /// How many threads to use [default: one per core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// How a command ended, as its exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Clean = 0,
+    Flagged = 1,
+    Failed = 2,
+}
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    let status = run(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("softid: {error:#}");
+        Status::Failed
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(cli: Cli) -> Result<Status> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match cli.command {}
+}

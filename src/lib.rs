@@ -1,0 +1,5 @@
+//! softid learns how a repository's team writes, and flags commits that probably came from
+//! someone else.
+
+pub mod cli;
+pub mod finding;
