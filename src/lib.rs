@@ -3,3 +3,4 @@
 
 pub mod cli;
 pub mod finding;
+pub mod model;

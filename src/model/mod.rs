@@ -1,0 +1,3 @@
+//! Statistical models. They know vectors, not git.
+
+pub mod tensors;
