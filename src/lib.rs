@@ -3,4 +3,5 @@
 
 pub mod cli;
 pub mod finding;
+pub mod fixture;
 pub mod model;

@@ -1,1 +1,4 @@
 //! The one integration test binary.
+
+pub mod common;
+mod fixture;
