@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// The id that git gives to no commit.
+const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
+
 /// What softid concluded about a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -63,6 +66,9 @@ pub struct Finding {
     /// The repository that holds the commit, in audits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
+    /// A ref that reaches the commit, in audits, when the default branch does not.
+    #[serde(default, rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     /// The commit's page on its forge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -209,9 +215,21 @@ impl Finding {
             member: None,
             cause: None,
             repo: None,
+            reference: None,
             url: None,
             detail: None,
         }
+    }
+
+    /// Stands for a repository that an audit could not read, so that no report of that audit reads as clean.
+    pub fn unread_repository(repo: String, reason: String) -> Self {
+        let blank = Self::new(NO_COMMIT.to_owned(), Author::default(), String::new(), Verdict::Unsure);
+        Self { repo: Some(repo), reasons: vec![reason], cause: Some(Cause::Unreadable), ..blank }
+    }
+
+    /// Whether it is an [`unread_repository`](Self::unread_repository) and not a commit.
+    pub fn is_whole_repository(&self) -> bool {
+        self.commit == NO_COMMIT
     }
 
     /// Whether it makes a run exit with status 1.

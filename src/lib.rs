@@ -5,3 +5,4 @@ pub mod cli;
 pub mod finding;
 pub mod fixture;
 pub mod model;
+pub mod report;

@@ -1,5 +1,10 @@
 //! The command line: each command parses its flags, calls the library and renders the result.
 
+mod output;
+#[allow(dead_code)]
+mod progress;
+mod report;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -17,7 +22,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Merge saved JSON Lines findings and render them in another format
+    Report(report::Args),
+}
 
 /// How a command ended, as its exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +38,7 @@ enum Status {
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
     let status = run(Cli::parse()).unwrap_or_else(|error| {
-        eprintln!("softid: {error:#}");
+        output::note(format_args!("softid: {error:#}"));
         Status::Failed
     });
     ExitCode::from(status as u8)
@@ -40,5 +48,7 @@ fn run(cli: Cli) -> Result<Status> {
     if let Some(threads) = cli.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
-    match cli.command {}
+    match cli.command {
+        Command::Report(args) => report::run(args),
+    }
 }

@@ -1,0 +1,29 @@
+//! A progress bar for long work, drawn only on a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::report::escape::visible;
+
+/// Work that ends sooner shows no bar.
+const QUIET_PERIOD: Duration = Duration::from_millis(250);
+const TEMPLATE: &str = "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left";
+
+/// Runs `work`, showing what it reports as (done, total) under `label`.
+pub(super) fn with_progress<T>(label: &str, work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+    // indicatif draws nothing when standard error is not a terminal.
+    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr())
+        .with_style(ProgressStyle::with_template(TEMPLATE).unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(visible(label).into_owned());
+    let result = work(&|done, total| {
+        if bar.elapsed() > QUIET_PERIOD {
+            bar.update(|state| {
+                state.set_len(total);
+                state.set_pos(done);
+            });
+        }
+    });
+    bar.finish_and_clear();
+    result
+}
