@@ -2,6 +2,7 @@
 //! someone else.
 
 pub mod cli;
+pub mod features;
 pub mod finding;
 pub mod fixture;
 pub mod model;

@@ -1,0 +1,3 @@
+//! Turns text into vectors.
+
+pub mod ngram;
