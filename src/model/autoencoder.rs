@@ -242,7 +242,7 @@ mod tests {
     fn gradients_match_finite_differences() {
         let mut network = Autoencoder::new(5, &[6, 4, 2]);
         let size = network.parameters.len();
-        network.parameters = (2.0 * random_matrix(1, size, 1)).into_raw_vec_and_offset().0.into();
+        network.parameters = (1.5 * random_matrix(1, size, 1) + 0.1).into_raw_vec_and_offset().0.into();
         let rows = random_matrix(4, 5, 2);
         let mut gradient = vec![0.0; size];
         network.backpropagate(rows.view(), &mut gradient);

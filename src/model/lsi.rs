@@ -13,6 +13,8 @@ use super::tensors::{Array, TensorFile, TensorWriter};
 
 /// Rounds of subspace iteration in a first fit: scikit-learn's default.
 const FIRST_ROUNDS: usize = 5;
+/// Spare dimensions in a first fit, without which the last axes converge slowly: also scikit-learn's default.
+const OVERSAMPLING: usize = 10;
 
 /// An orthonormal basis for the main directions of the documents learned.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +52,8 @@ impl Lsi {
     /// `origins` has the former column of each of their terms. The past counts for `retention` of its weight.
     pub fn learn(&mut self, documents: &[Sparse], origins: &[Option<usize>], limit: usize, retention: f32) {
         let (terms, old) = (origins.len(), self.dimensions);
-        let dimensions = (old + documents.len()).min(limit).min(terms).max(old);
+        let spare = if old == 0 { OVERSAMPLING } else { 0 };
+        let mut dimensions = (old + documents.len()).min(limit + spare).min(terms).max(old);
         let mut basis = Array2::zeros((terms, dimensions));
         for (term, origin) in origins.iter().enumerate() {
             if let Some(origin) = origin.filter(|&origin| origin < self.terms) {
@@ -75,7 +78,8 @@ impl Lsi {
             (basis, scatter) = refit(&basis, (old > 0).then_some(&past), documents, &columns);
         }
         if old == 0 {
-            (basis, scatter) = singular_axes(basis, documents);
+            dimensions = dimensions.min(limit);
+            (basis, scatter) = singular_axes(&basis, documents, dimensions);
         }
         let [basis, scatter] = [basis, scatter].map(|matrix| matrix.into_raw_vec_and_offset().0.into());
         *self = Self { terms, dimensions, basis, scatter };
@@ -125,17 +129,15 @@ fn orthonormalise(basis: &Array2<f32>, scatter: &Array2<f32>) -> (Array2<f32>, A
     (product(basis.view(), inverse.t()), product(product(factor.t(), scatter.view()).view(), factor.view()))
 }
 
-/// Turns the basis onto the documents' singular vectors, the largest first.
-fn singular_axes(basis: Array2<f32>, documents: &[Sparse]) -> (Array2<f32>, Array2<f32>) {
+/// The documents' `count` largest singular vectors within the basis, and their scatter along them.
+fn singular_axes(basis: &Array2<f32>, documents: &[Sparse], count: usize) -> (Array2<f32>, Array2<f32>) {
     let coordinates = sparse_product(documents, basis.view());
-    let scatter = product(coordinates.t(), coordinates.view());
-    match scatter.mapv(f64::from).eigh_into().map(EigSort::sort_eig_desc) {
-        Ok((energies, turn)) => (
-            product(basis.view(), turn.mapv(|value| value as f32).view()),
-            Array2::from_diag(&energies.mapv(|energy| energy.max(0.0) as f32)),
-        ),
-        Err(_) => (basis, scatter),
-    }
+    let scatter = product(coordinates.t(), coordinates.view()).mapv(f64::from);
+    let (energies, turn) = scatter.eigh_into().expect("a scatter matrix is square").sort_eig_desc();
+    (
+        product(basis.view(), turn.slice(s![.., ..count]).mapv(|value| value as f32).view()),
+        Array2::from_diag(&energies.slice(s![..count]).mapv(|energy| energy.max(0.0) as f32)),
+    )
 }
 
 #[cfg(test)]
@@ -161,10 +163,10 @@ mod tests {
             [0.711915, 0.634071, 0.112692]
         ];
         let (rows, terms) = sample();
-        for (limit, tolerance) in [(3, 2e-3), (300, 1e-4)] {
+        for limit in [3, 300] {
             let mut lsi = Lsi::default();
             lsi.learn(&rows, &vec![None; terms], limit, 1.0);
-            assert_close(lsi.project(&rows).mapv(f32::abs).slice(s![.., ..3]), expected.view(), tolerance);
+            assert_close(lsi.project(&rows).mapv(f32::abs).slice(s![.., ..3]), expected.view(), 1e-4);
         }
     }
 
