@@ -240,10 +240,13 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences() {
-        let mut network = Autoencoder::new(5, &[6, 4, 2]);
+        let mut network = Autoencoder::new(5, &[8, 6, 3]);
         let size = network.parameters.len();
-        network.parameters = (1.5 * random_matrix(1, size, 1) + 0.1).into_raw_vec_and_offset().0.into();
-        let rows = random_matrix(4, 5, 2);
+        network.parameters = (ArrayView1::from(&*network.parameters).to_owned()
+            + 0.5 * &random_matrix(1, size, 1).row(0))
+            .to_vec()
+            .into();
+        let rows = 2.0 * random_matrix(4, 5, 2);
         let mut gradient = vec![0.0; size];
         network.backpropagate(rows.view(), &mut gradient);
         assert!(gradient.iter().filter(|slope| slope.abs() > 1e-3).count() > size / 3);
