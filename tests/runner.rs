@@ -2,3 +2,4 @@
 
 pub mod common;
 mod fixture;
+mod report;

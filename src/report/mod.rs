@@ -5,6 +5,7 @@ pub mod escape;
 pub mod explain;
 mod github;
 mod gitlab;
+mod html;
 pub mod json;
 mod notice;
 mod order;
@@ -33,6 +34,8 @@ pub enum Format {
     Csv,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+    /// One self-contained web page
+    Html,
     /// GitHub Actions annotations
     Github,
     /// GitLab Code Quality
@@ -46,6 +49,7 @@ impl Format {
             "jsonl" | "ndjson" => Some(Self::Jsonl),
             "csv" => Some(Self::Csv),
             "sarif" => Some(Self::Sarif),
+            "html" | "htm" => Some(Self::Html),
             _ => None,
         }
     }
@@ -95,6 +99,7 @@ impl Report {
             Format::Jsonl => self.findings.iter().try_for_each(|finding| json::write_line(out, finding)),
             Format::Csv => csv::write(out, &self.findings),
             Format::Sarif => sarif::write(out, &self.findings, fail_on),
+            Format::Html => html::write(out, self),
             Format::Github => github::write(out, &self.findings, fail_on),
             Format::Gitlab => gitlab::write(out, &self.findings, fail_on),
         }
