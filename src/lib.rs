@@ -1,10 +1,13 @@
 //! softid learns how a repository's team writes, and flags commits that probably came from
 //! someone else.
 
+pub mod change;
 pub mod cli;
 pub mod features;
 pub mod finding;
 pub mod fixture;
+pub mod git;
 pub mod model;
 pub mod report;
+pub mod settings;
 pub mod store;

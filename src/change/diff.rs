@@ -1,0 +1,143 @@
+//! Line diffs.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+use imara_diff::{Algorithm, Diff, InternedInput};
+use rustc_hash::FxHashSet;
+
+/// Adjacent lines that were replaced.
+#[derive(Debug, PartialEq)]
+pub struct Edit<'a> {
+    /// The number of the first added line, from 1.
+    pub line: u32,
+    /// Where the added lines start, in bytes.
+    pub offset: usize,
+    pub removed: &'a [u8],
+    pub added: &'a [u8],
+}
+
+/// The edits from the parents' versions of a file to the commit's. With several parents, these are the
+/// lines that none of them has.
+pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8], max_lines: usize) -> Result<Vec<Edit<'a>>> {
+    let old = before.first().map_or(&b""[..], |text| text);
+    // Most of a file is untouched, and comparing bytes is far quicker than hashing lines.
+    let prefix = shared_prefix(old, after);
+    let suffix = shared_suffix(&old[prefix..], &after[prefix..]);
+    let (old, new) = (&old[prefix..old.len() - suffix], &after[prefix..after.len() - suffix]);
+    ensure!(
+        newlines(old) + newlines(new) <= max_lines,
+        "the commit changes more lines than the limit of {}",
+        super::MAX_LINES
+    );
+    let first_line = 1 + newlines(&after[..prefix]) as u32;
+    let edits = if old.is_empty() || new.is_empty() {
+        vec![Edit { line: first_line, offset: prefix, removed: old, added: new }]
+    } else {
+        let (old_starts, new_starts) = (line_starts(old), line_starts(new));
+        let mut input = InternedInput::default();
+        input.reserve(old_starts.len() as u32, new_starts.len() as u32);
+        input.update_before(old_starts.windows(2).map(|line| &old[line[0]..line[1]]));
+        input.update_after(new_starts.windows(2).map(|line| &new[line[0]..line[1]]));
+        let mut diff = Diff::compute(Algorithm::Myers, &input);
+        diff.postprocess_no_heuristic(&input);
+        let edit = |hunk: imara_diff::Hunk| Edit {
+            line: first_line + hunk.after.start,
+            offset: prefix + new_starts[hunk.after.start as usize],
+            removed: &old[old_starts[hunk.before.start as usize]..old_starts[hunk.before.end as usize]],
+            added: &new[new_starts[hunk.after.start as usize]..new_starts[hunk.after.end as usize]],
+        };
+        diff.hunks().map(edit).collect()
+    };
+    let edits = edits.into_iter().filter(|edit| edit.added.len() + edit.removed.len() > 0);
+    if before.len() < 2 {
+        return Ok(edits.collect());
+    }
+    let inherited: FxHashSet<&[u8]> = before.iter().flat_map(|text| text.lines()).collect();
+    Ok(edits.flat_map(|edit| without(&edit, &inherited)).collect())
+}
+
+/// The runs of an edit's added lines that are not `inherited`.
+fn without<'a>(edit: &Edit<'a>, inherited: &FxHashSet<&[u8]>) -> Vec<Edit<'a>> {
+    let mut runs: Vec<Edit<'a>> = Vec::new();
+    let (mut at, mut run_start) = (0, None);
+    for (line, text) in (edit.line..).zip(edit.added.lines_with_terminator()) {
+        let content = text.lines().next().unwrap_or_default();
+        let end = at + text.len();
+        match (run_start, runs.last_mut()) {
+            _ if inherited.contains(content) && !content.trim_ascii().is_empty() => run_start = None,
+            (Some(start), Some(run)) => run.added = &edit.added[start..end],
+            _ => {
+                run_start = Some(at);
+                runs.push(Edit { line, offset: edit.offset + at, removed: b"", added: text });
+            }
+        }
+        at = end;
+    }
+    runs
+}
+
+fn newlines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
+/// Where each line starts, and where the last one ends.
+fn line_starts(text: &[u8]) -> Vec<usize> {
+    let inner = memchr::memchr_iter(b'\n', &text[..text.len() - 1]).map(|at| at + 1);
+    [0].into_iter().chain(inner).chain([text.len()]).collect()
+}
+
+const STRIDE: usize = 128;
+
+/// The length of the whole lines that both texts begin with.
+fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
+    let coarse = STRIDE * a.chunks_exact(STRIDE).zip(b.chunks_exact(STRIDE)).take_while(|(a, b)| a == b).count();
+    let same = coarse + a[coarse..].iter().zip(&b[coarse..]).take_while(|(a, b)| a == b).count();
+    memchr::memrchr(b'\n', &a[..same]).map_or(0, |at| at + 1)
+}
+
+/// The length of the whole lines that both texts end with.
+fn shared_suffix(a: &[u8], b: &[u8]) -> usize {
+    let coarse = STRIDE * a.rchunks_exact(STRIDE).zip(b.rchunks_exact(STRIDE)).take_while(|(a, b)| a == b).count();
+    let (a_rest, b_rest) = (&a[..a.len() - coarse], &b[..b.len() - coarse]);
+    let same = coarse + a_rest.iter().rev().zip(b_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+    let starts_line = |text: &[u8]| text.len() == same || text[text.len() - same - 1] == b'\n';
+    if starts_line(a) && starts_line(b) {
+        return same;
+    }
+    memchr::memchr(b'\n', &a[a.len() - same..]).map_or(0, |at| same - at - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undoing_the_edits_gives_the_old_text_back() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..2000 {
+            let old: Vec<u8> = (0..rng.usize(0..600)).map(|_| b"ab\n"[rng.usize(0..3)]).collect();
+            let mut new = old.clone();
+            for _ in 0..rng.usize(0..4) {
+                let start = rng.usize(0..=new.len());
+                let end = new.len().min(start + rng.usize(0..9));
+                new.splice(start..end, (0..rng.usize(0..9)).map(|_| b"ac\n"[rng.usize(0..3)]));
+            }
+            let before = [Cow::Borrowed(&old[..])];
+            let mut undone = new.clone();
+            for edit in edits(&before, &new, usize::MAX).unwrap().iter().rev() {
+                assert_eq!(edit.line as usize, 1 + newlines(&new[..edit.offset]));
+                undone.splice(edit.offset..edit.offset + edit.added.len(), edit.removed.iter().copied());
+            }
+            assert_eq!(undone.as_bstr(), old.as_bstr());
+        }
+    }
+
+    #[test]
+    fn a_merge_adds_only_what_no_parent_has() {
+        let parents = [Cow::Borrowed(&b"a\nb\n"[..]), Cow::Borrowed(&b"a\nc\n"[..])];
+        let found = edits(&parents, b"a\nb\nc\nevil\n", usize::MAX).unwrap();
+        assert_eq!(found, [Edit { line: 4, offset: 6, removed: b"", added: b"evil\n" }]);
+    }
+}

@@ -1,0 +1,30 @@
+//! The only module that knows gix and git2. Everything after it sees plain data.
+
+mod commit;
+mod id;
+mod objects;
+mod repository;
+mod tree;
+mod walk;
+
+pub use commit::{Commit, Signature, Stamp};
+pub use id::{Id, IdMap, IdSet};
+pub use objects::{Objects, Reader};
+pub use repository::{Config, Ref, Repository};
+pub use tree::{Entry, Mode, PathChange};
+pub use walk::History;
+
+use bstr::BString;
+
+/// The groups of names and addresses that a `.mailmap` says belong to one person, proper ones first.
+pub fn parse_mailmap(text: &[u8]) -> Vec<(Vec<BString>, Vec<BString>)> {
+    gix_mailmap::parse_ignore_errors(text)
+        .map(|entry| {
+            let names = [entry.new_name(), entry.old_name()].into_iter().flatten().map(BString::from);
+            // With an old name the entry covers that name only: the address may be a shared one.
+            let old_email = (entry.old_name().is_none()).then(|| entry.old_email());
+            let emails = [entry.new_email(), old_email].into_iter().flatten().map(BString::from);
+            (names.collect(), emails.collect())
+        })
+        .collect()
+}

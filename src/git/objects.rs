@@ -1,0 +1,143 @@
+//! Reading objects, on any thread.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gix_object::{Find, FindHeader, Kind};
+use gix_odb::{HandleArc, Store};
+
+use super::{Commit, Id, IdSet};
+
+/// No object larger than this is read.
+pub const MAX_OBJECT: u64 = 64 << 20;
+/// Resolving delta chains is most of the cost of reading history; this cache is per thread.
+const DELTA_CACHE: usize = 48 << 20;
+
+/// A repository's objects, with those of a push in quarantine. Replace refs and grafts are ignored.
+pub struct Objects {
+    stores: Vec<Arc<Store>>,
+    shallow: IdSet,
+    idle: Mutex<Vec<Reader>>,
+}
+
+/// One thread's view of the objects, with its caches.
+pub struct Reader {
+    handles: Vec<HandleArc>,
+}
+
+impl Objects {
+    pub(super) fn open(folders: &[&Path], hash: gix_hash::Kind, shallow: IdSet) -> Result<Self> {
+        let open = |folder: &&Path| {
+            // A delta's base can be far larger than its result, which is all that a header tells.
+            let alloc_limit_bytes = Some(3 * MAX_OBJECT as usize);
+            let options = gix_odb::store::init::Options { alloc_limit_bytes, ..Default::default() };
+            Store::at_opts(folder.into(), hash, &mut std::iter::empty(), options)
+                .map(Arc::new)
+                .with_context(|| format!("cannot open the objects in {}", folder.display()))
+        };
+        Ok(Self { stores: folders.iter().map(open).collect::<Result<_>>()?, shallow, idle: Mutex::default() })
+    }
+
+    /// Lends a reader, whose caches stay warm for the next borrower.
+    pub fn with_reader<T>(&self, work: impl FnOnce(&Reader) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let reader = idle().pop();
+        let reader = reader.unwrap_or_else(|| self.reader());
+        let result = work(&reader);
+        idle().push(reader);
+        result
+    }
+
+    pub fn commit(&self, id: Id) -> Result<Commit> {
+        self.with_reader(|reader| reader.commit(id))
+    }
+
+    /// Whether a shallow clone lacks this commit's parents.
+    pub fn is_shallow_boundary(&self, id: Id) -> bool {
+        self.shallow.contains(&id)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        !self.shallow.is_empty()
+    }
+
+    fn reader(&self) -> Reader {
+        let cache = || Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(DELTA_CACHE)) as Box<_>;
+        let mut handles: Vec<_> = self.stores.iter().map(|store| store.to_cache_arc().with_pack_cache(cache)).collect();
+        // A quarantine never changes, and a miss there is normal: do not rescan its folder for each one.
+        handles.iter_mut().rev().skip(1).for_each(|handle| handle.refresh_never());
+        Reader { handles }
+    }
+}
+
+impl Reader {
+    pub fn commit(&self, id: Id) -> Result<Commit> {
+        Commit::parse(id, &self.read(id, Kind::Commit)?)
+    }
+
+    pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
+        self.read(id, Kind::Blob)
+    }
+
+    /// The commit that `id` is or, through tags, names. `None` for a tree or a blob.
+    pub fn peel(&self, mut id: Id) -> Result<Option<Id>> {
+        loop {
+            match self.header(id)?.kind {
+                Kind::Commit => return Ok(Some(id)),
+                Kind::Tree | Kind::Blob => return Ok(None),
+                Kind::Tag => {
+                    let tag = self.read(id, Kind::Tag)?;
+                    let hex = tag.strip_prefix(b"object ").and_then(|rest| rest.split(|&byte| byte == b'\n').next());
+                    id = hex.and_then(Id::from_hex).with_context(|| format!("tag {id} is corrupt"))?;
+                }
+            }
+        }
+    }
+
+    pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
+        let mut data = Vec::new();
+        if id.0.is_empty_tree() && kind == Kind::Tree {
+            return Ok(data);
+        }
+        let mut found = None;
+        for handle in &self.handles {
+            match handle.try_find(&id.0, &mut data) {
+                Ok(object) => found = object.map(|object| (object.kind, object.data.len())),
+                Err(error) => {
+                    check_size(id, self.header(id)?.size)?;
+                    bail!("object {id} is corrupt ({error}); run `git fsck`");
+                }
+            }
+            if found.is_some() {
+                break;
+            }
+        }
+        let (actual, size) = found.ok_or_else(|| missing(id))?;
+        ensure!(actual == kind, "object {id} is a {actual}, not a {kind}");
+        check_size(id, size as u64)?;
+        data.truncate(size);
+        Ok(data)
+    }
+
+    fn header(&self, id: Id) -> Result<gix_object::Header> {
+        for handle in &self.handles {
+            let header = handle.try_header(&id.0);
+            if let Some(header) = header.map_err(|error| anyhow!("object {id} is corrupt ({error}); run `git fsck`"))? {
+                return Ok(header);
+            }
+        }
+        Err(missing(id))
+    }
+}
+
+fn missing(id: Id) -> anyhow::Error {
+    anyhow!("object {id} is missing; in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`")
+}
+
+fn check_size(id: Id, size: u64) -> Result<()> {
+    ensure!(size <= MAX_OBJECT, "object {id} is {} MiB, past the limit of {} MiB", size >> 20, MAX_OBJECT >> 20);
+    Ok(())
+}

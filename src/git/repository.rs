@@ -1,0 +1,196 @@
+//! Opening a repository, and its config, refs and revision syntax.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use bstr::ByteSlice;
+use git2::{ErrorCode, RepositoryOpenFlags, RevparseMode};
+
+use super::{Commit, Id, IdSet, Objects};
+
+pub struct Repository {
+    inner: git2::Repository,
+    objects: Objects,
+}
+
+/// A ref and the object it points at, not yet peeled.
+#[derive(Clone, Debug)]
+pub struct Ref {
+    pub name: String,
+    pub target: Id,
+}
+
+/// Git config as (lower-case key, value) pairs, weakest first.
+pub type Config = Vec<(String, String)>;
+
+impl Repository {
+    /// Opens the repository at or above `path`.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with_quarantine(path, None)
+    }
+
+    /// Also reads the objects of a push that git has not accepted yet.
+    pub fn open_with_quarantine(path: &Path, quarantine: Option<&Path>) -> Result<Self> {
+        let inner = git2::Repository::open_ext(path, RepositoryOpenFlags::empty(), [] as [&Path; 0])
+            .map_err(|error| cannot_open(path, &error))?;
+        let hash = match inner.object_format() {
+            git2::ObjectFormat::Sha1 => gix_hash::Kind::Sha1,
+            _ => gix_hash::Kind::Sha256,
+        };
+        let shallow: IdSet = match inner.is_shallow() {
+            true => std::fs::read(inner.commondir().join("shallow"))?.lines().filter_map(Id::from_hex).collect(),
+            false => IdSet::default(),
+        };
+        let main = inner.commondir().join("objects");
+        let folders: Vec<&Path> = quarantine.into_iter().chain([main.as_path()]).collect();
+        let objects = Objects::open(&folders, hash, shallow)?;
+        Ok(Self { inner, objects })
+    }
+
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    /// The git directory that all linked worktrees share.
+    pub fn git_dir(&self) -> &Path {
+        self.inner.commondir()
+    }
+
+    /// Where softid keeps its state.
+    pub fn state_dir(&self) -> PathBuf {
+        self.git_dir().join("softid")
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.inner.is_bare()
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let mut pairs = Config::new();
+        let config = self.inner.config().context("cannot read the git config")?;
+        config.entries(None)?.for_each(|entry| {
+            // A key with no value means true.
+            let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
+            pairs.push((entry.name_bytes().to_str_lossy().to_lowercase(), value.to_str_lossy().into_owned()));
+        })?;
+        Ok(pairs)
+    }
+
+    /// Every direct ref but the replace refs, by name.
+    pub fn refs(&self) -> Result<Vec<Ref>> {
+        let mut refs = Vec::new();
+        for reference in self.inner.references().context("cannot list the refs")? {
+            let reference = reference.context("cannot read a ref")?;
+            let name = reference.name_bytes().to_str_lossy().into_owned();
+            if let Some(target) = reference.target().filter(|_| !name.starts_with("refs/replace/")) {
+                refs.push(Ref { name, target: Id::from_bytes(target.as_bytes()) });
+            }
+        }
+        refs.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(refs)
+    }
+
+    /// The commit that a revision such as `main~3` names.
+    pub fn resolve(&self, revision: &str) -> Result<Id> {
+        let id = match Id::from_hex(revision.as_bytes()) {
+            Some(id) => id,
+            None => id_of(&self.inner.revparse_single(revision).map_err(|error| unknown(revision, &error))?),
+        };
+        self.peel(id, revision)
+    }
+
+    /// The commits that `A..B`, `A...B`, `^A` and `B` select, parents first. A revision on its own,
+    /// with nothing excluded anywhere, selects just that commit.
+    pub fn select(&self, ranges: &[String]) -> Result<Vec<Commit>> {
+        let (mut include, mut exclude) = (Vec::new(), Vec::new());
+        for range in ranges {
+            if let Some(revision) = range.strip_prefix('^') {
+                exclude.push(self.resolve(revision)?);
+            } else if range.contains("..") {
+                let spec = self.inner.revparse(range).map_err(|error| unknown(range, &error))?;
+                let [from, to] = [spec.from(), spec.to()].map(|end| self.peel(id_of(end.context("no end")?), range));
+                let (from, to) = (from?, to?);
+                include.push(to);
+                if spec.mode().contains(RevparseMode::MERGE_BASE) {
+                    include.push(from);
+                    let oid = |id: Id| git2::Oid::from_bytes(id.as_bytes());
+                    let bases = self.inner.merge_bases(oid(from)?, oid(to)?);
+                    exclude.extend(bases.iter().flat_map(|bases| bases.iter()).map(|id| Id::from_bytes(id.as_bytes())));
+                } else {
+                    exclude.push(from);
+                }
+            } else {
+                include.push(self.resolve(range)?);
+            }
+        }
+        if exclude.is_empty() && !ranges.iter().any(|range| range.contains("...")) {
+            let mut seen = IdSet::default();
+            return include.into_iter().filter(|&id| seen.insert(id)).map(|id| self.objects.commit(id)).collect();
+        }
+        self.objects.between(&include, &exclude)
+    }
+
+    /// The full name of the default branch, which may have no commit yet in a bare repository.
+    pub fn default_branch_name(&self, configured: Option<&str>) -> Result<String> {
+        let exists = |name: &String| self.inner.refname_to_id(name).is_ok();
+        if let Some(branch) = configured {
+            let mut names =
+                ["", "refs/heads/", "refs/remotes/", "refs/remotes/origin/"].map(|p| format!("{p}{branch}"));
+            let found = names.iter().position(exists).unwrap_or(usize::from(!branch.starts_with("refs/")));
+            return Ok(std::mem::take(&mut names[found]));
+        }
+        let target = |name: &str| {
+            let reference = self.inner.find_reference(name).ok()?;
+            Some(reference.symbolic_target_bytes()?.to_str_lossy().into_owned())
+        };
+        let head = target("HEAD").filter(|_| self.is_bare());
+        let local = ["refs/heads/main", "refs/heads/master"].map(|name| Some(name.to_owned()));
+        let candidates = [target("refs/remotes/origin/HEAD"), head.clone()].into_iter().chain(local);
+        if let Some(name) = candidates.flatten().find(exists).or(head) {
+            return Ok(name);
+        }
+        if self.refs()?.is_empty() && self.inner.head().is_err() {
+            bail!("the repository has no commits yet; commit something first");
+        }
+        bail!("cannot tell which branch to trust; name it with `git config softid.branch BRANCH`")
+    }
+
+    /// The newest commit of the default branch.
+    pub fn default_branch(&self, configured: Option<&str>) -> Result<Id> {
+        let name = self.default_branch_name(configured)?;
+        let id = self.inner.refname_to_id(&name).map_err(|_| {
+            anyhow!("the default branch {name} has no commits; push some, or set `git config softid.branch BRANCH`")
+        })?;
+        self.peel(Id::from_bytes(id.as_bytes()), &name)
+    }
+
+    fn peel(&self, id: Id, revision: &str) -> Result<Id> {
+        let commit = self.objects.with_reader(|reader| reader.peel(id));
+        commit
+            .with_context(|| format!("cannot read `{revision}`"))?
+            .with_context(|| format!("`{revision}` is not a commit"))
+    }
+}
+
+fn id_of(object: &git2::Object<'_>) -> Id {
+    Id::from_bytes(object.id().as_bytes())
+}
+
+fn unknown(revision: &str, error: &git2::Error) -> anyhow::Error {
+    match error.code() {
+        ErrorCode::NotFound => anyhow!("unknown revision `{revision}`; check its spelling, or fetch it first"),
+        _ => anyhow!("cannot resolve `{revision}`: {}", error.message()),
+    }
+}
+
+fn cannot_open(path: &Path, error: &git2::Error) -> anyhow::Error {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let path = path.display();
+    match error.code() {
+        ErrorCode::NotFound => anyhow!("{path} is not a git repository; run softid inside one, or pass --repo DIR"),
+        ErrorCode::Owner => anyhow!(
+            "{path} is owned by another user; if you trust it, run `git config --global --add safe.directory {path}`"
+        ),
+        _ => anyhow!("cannot open the repository at {path}: {}", error.message()),
+    }
+}
