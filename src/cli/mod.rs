@@ -1,7 +1,9 @@
 //! The command line: each command parses its flags, calls the library and renders the result.
 
+mod open;
+mod scan;
+mod train;
 mod output;
-#[allow(dead_code)]
 mod progress;
 mod report;
 
@@ -23,6 +25,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Learn from the history of the default branch; a later run reads only what is new
+    Train(train::Args),
+    /// Judge commits, most suspicious first
+    Scan(scan::Args),
     /// Merge saved JSON Lines findings and render them in another format
     Report(report::Args),
 }
@@ -49,6 +55,8 @@ fn run(cli: Cli) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     match cli.command {
+ Command::Train(args) => train::run(args),
+Command::Scan(args) => scan::run(args),
         Command::Report(args) => report::run(args),
     }
 }

@@ -1,0 +1,99 @@
+//! The flags that say which repository and model to use.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{output, progress::with_progress};
+use crate::{
+    git::{Id, Repository},
+    judge::{Decisions, Knowledge},
+    report::words::count,
+    settings::{Detector, FalseAlarms, Settings},
+    store::{self, Store, lock::Task},
+    train,
+};
+
+#[derive(clap::Args)]
+pub struct RepoArgs {
+    /// The repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: PathBuf,
+    #[command(flatten)]
+    pub settings: SettingsArgs,
+}
+
+#[derive(clap::Args)]
+pub struct SettingsArgs {
+    /// The model file [default: softid/model in the git directory]
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+    /// Which detector gives the verdict [default: fused]
+    #[arg(long)]
+    detector: Option<Detector>,
+    /// The share of genuine commits that may be suspect [default: 1%]
+    #[arg(long, value_name = "SHARE")]
+    false_alarms: Option<FalseAlarms>,
+}
+
+/// A repository with its settings resolved.
+pub struct Opened {
+    pub repo: Repository,
+    pub settings: Settings,
+}
+
+impl SettingsArgs {
+    pub fn resolve(&self, repo: &Repository) -> Result<Settings> {
+        let mut settings = Settings::read(repo)?;
+        settings.model = self.model.clone().unwrap_or(settings.model);
+        settings.detector = self.detector.unwrap_or(settings.detector);
+        settings.false_alarms = self.false_alarms.unwrap_or(settings.false_alarms);
+        Ok(settings)
+    }
+}
+
+impl RepoArgs {
+    pub fn open(&self) -> Result<Opened> {
+        let repo = Repository::open(&self.repo)?;
+        Ok(Opened { settings: self.settings.resolve(&repo)?, repo })
+    }
+}
+
+impl Opened {
+    /// The commit that `--rev` names, else the default branch.
+    pub fn trusted_tip(&self, rev: Option<&str>) -> Result<Id> {
+        rev.map_or_else(|| self.repo.default_branch(self.settings.branch.as_deref()), |rev| self.repo.resolve(rev))
+    }
+
+    pub fn decisions(&self) -> Result<Decisions> {
+        Ok(Decisions { now: store::now().as_second(), ..Decisions::default() })
+    }
+
+    /// The model, trained first if there is none.
+    pub fn knowledge(&self) -> Result<Knowledge> {
+        if self.settings.model.exists() { Knowledge::load(&self.settings) } else { self.train(None) }
+    }
+
+    pub fn train(&self, rev: Option<&str>) -> Result<Knowledge> {
+        let tip = self.trusted_tip(rev)?;
+        let store = Store::new(self.repo.git_dir());
+        // A model kept elsewhere needs no write access to the repository.
+        let _lock = self.settings.model.starts_with(store.dir()).then(|| store.lock(Task::Train)).transpose()?;
+        let (objects, settings, decisions) = (self.repo.objects(), &self.settings, self.decisions()?);
+        let (knowledge, training) =
+            with_progress("Learning", |progress| train::train(objects, settings, &decisions, tip, progress))?;
+        if let Some(reason) = &training.restarted {
+            output::note(format_args!("Started afresh: {reason}."));
+        }
+        output::note(format_args!(
+            "Read {}; the model knows {} and {}.",
+            count(training.read, "new commit"),
+            count(knowledge.records.len(), "commit"),
+            count(knowledge.team.members().len(), "member"),
+        ));
+        if training.unreadable > 0 {
+            output::note(format_args!("Passed over {} that could not be read.", count(training.unreadable, "file")));
+        }
+        Ok(knowledge)
+    }
+}

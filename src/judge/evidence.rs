@@ -1,0 +1,255 @@
+//! Measures one commit against what has been learned, and weighs the measurements.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Knowledge,
+    firsts::{self, Surprise},
+    knowledge::VISITOR_LANE,
+};
+use crate::{
+    change::{Change, File},
+    features::{
+        clock,
+        passages::{Novelty, Passage},
+        spots::{self, Spot},
+        text::hash,
+        traits::Traits,
+        views::{MESSAGE_VIEWS, VIEWS, Views},
+        written::Written,
+    },
+    git::Commit,
+    model::{
+        fusion::{FITTED, add_odds},
+        lanes::{LANES, Reading},
+    },
+    team::{Claim, Sighting, identity},
+};
+
+/// The hypothesis of a deliberate attack: rare traits, backed by whatever else is out of character.
+/// Its bias keeps it to about a fifth of the default budget of false alarms.
+const ATTACK_BIAS: f32 = -7.5;
+const ATTACK_WEIGHTS: [f32; 4] = [0.3, 0.3, 0.3, 0.3];
+const STAMP_WEIGHT: f32 = 0.8;
+/// The evidence of a commit with no passage at all.
+const NO_PASSAGE: f32 = -8.0;
+
+/// What learning a commit takes from it.
+#[derive(Clone)]
+pub struct Lesson {
+    pub keys: Vec<identity::Key>,
+    pub sighting: Sighting,
+    pub views: Views,
+    pub unseen: Vec<u32>,
+    pub trust: Vec<u32>,
+    pub sample: Vec<u8>,
+    pub novelty: Option<f32>,
+    pub traits_by_extension: BTreeMap<u32, Traits>,
+}
+
+impl Lesson {
+    /// Frees the bulk of a lesson that will not be learned.
+    pub fn release(&mut self) {
+        (self.views, self.unseen, self.trust, self.sample) = Default::default();
+    }
+}
+
+pub struct Evidence<'a> {
+    pub commit: &'a Commit,
+    pub change: &'a Change,
+    pub written: Written<'a>,
+    pub claim: Claim,
+    /// The author's earlier commits.
+    pub own: &'a [Sighting],
+    pub readings: [Reading; VIEWS],
+    /// The lane that the commit is compared with: its author's or, for an outsider, the likeliest.
+    pub lane: Option<usize>,
+    pub passages: Vec<Passage>,
+    /// Each with its surprises, most surprising first.
+    pub spots: Vec<(Spot, Vec<Surprise>)>,
+    pub stamps: Vec<Surprise>,
+    pub lesson: Lesson,
+}
+
+/// The inputs of the fitted channels. An empty one has nothing to say.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Measurements {
+    pub message: Vec<f32>,
+    pub code: Vec<f32>,
+    pub clock: Vec<f32>,
+    pub passages: Vec<Vec<f32>>,
+    pub firsts: f32,
+    pub stamps: f32,
+}
+
+/// The evidence of each channel, in log odds.
+#[derive(Clone, Debug)]
+pub struct Weighed {
+    /// The message, the code, the clock and the most foreign passage.
+    pub channels: [f32; 4],
+    pub passages: Vec<f32>,
+    pub firsts: f32,
+    pub stamps: f32,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn gather(knowledge: &'a Knowledge, commit: &'a Commit, change: &'a Change) -> Self {
+        let keys = identity::keys(&commit.author.name, &commit.author.email);
+        let claim = knowledge.team.claim_by(&keys);
+        let person = claim.person.map(|id| knowledge.team.person(id));
+        let own = person.map_or(&[][..], |person| &person.sightings);
+        let (seen, rarity) = (knowledge.seen.lookup(), &knowledge.state.rarity);
+
+        let written = Written::of(change, knowledge.trusted.lookup());
+        let views = Views::of(&commit.message, change, &written);
+        let readings: [Reading; VIEWS] = std::array::from_fn(|view| knowledge.styles[view].read(&views.features[view]));
+        let Novelty { passages, grams, mut unseen } = Novelty::of(change, &written, seen);
+        let spots = spots::find(change, commit.is_merge(), &written, seen, &mut unseen);
+
+        let mut sighting = Sighting::of(commit);
+        let own_lane = person.and_then(|person| person.lane).map(usize::from);
+        if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
+            sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));
+        }
+        let mut traits = clock::traits(&sighting, own, rarity.knows_committer(&sighting));
+        let stamps = rarity.surprises(traits, 0, own);
+        let files_written =
+            written.lines.chunk_by(|a, b| a.file == b.file).map(|lines| &change.files[lines[0].file as usize]);
+        let mut traits_by_extension: BTreeMap<_, _> =
+            files_written.map(|file| (extension(file), Traits::default())).collect();
+        for spot in &spots {
+            traits |= spot.traits;
+            traits_by_extension.entry(extension(&change.files[spot.file])).and_modify(|traits| *traits |= spot.traits);
+        }
+        sighting.traits = traits;
+        let weigh = |spot: Spot| {
+            let surprises = rarity.surprises(spot.traits, extension(&change.files[spot.file]), own);
+            (spot, surprises)
+        };
+        let mut spots: Vec<_> = spots.into_iter().map(weigh).collect();
+        spots.sort_by(|a, b| firsts::total(&b.1).total_cmp(&firsts::total(&a.1)));
+
+        let likeliest = || {
+            (1..LANES).max_by(|&a, &b| likeness(knowledge, &readings, a).total_cmp(&likeness(knowledge, &readings, b)))
+        };
+        let lane = if claim.is_member { own_lane } else { likeliest() };
+        let novelty = (grams.total > 100).then(|| grams.share(0));
+        let (trust, sample) = (written.trust(), written.sample.clone());
+        let lesson = Lesson { keys, sighting, views, unseen, trust, sample, novelty, traits_by_extension };
+        Self { commit, change, written, claim, own, readings, lane, passages, spots, stamps, lesson }
+    }
+
+    pub fn measurements(&self, knowledge: &Knowledge, p_other: Option<f32>) -> Measurements {
+        let (mut message, mut code) = (Vec::new(), Vec::new());
+        if let Some(lane) = self.lane {
+            message = self.style(knowledge, lane, 0..MESSAGE_VIEWS);
+            code = self.style(knowledge, lane, MESSAGE_VIEWS..VIEWS);
+            code.extend([p_other.unwrap_or(0.5), f32::from(self.written.sample.is_empty())]);
+        }
+        // Git writes a merge's message, and the text of a revert is the reverted author's.
+        if self.commit.is_merge() || self.commit.named_after("This reverts commit ").next().is_some() {
+            message.clear();
+        }
+        let has_habits = self.claim.is_member && self.own.len() >= 3;
+        let in_context = |passage: &Passage| {
+            let file = &self.change.files[self.written.lines[passage.lines.start].file as usize];
+            let experience = (knowledge.state.rarity.commits_in(extension(file)).min(2000) as f32).ln_1p();
+            [&passage.measurements[..], &[experience, knowledge.state.usual_novelty.sqrt()]].concat()
+        };
+        Measurements {
+            message,
+            code,
+            clock: if has_habits {
+                clock::measure(&self.lesson.sighting, self.own, &knowledge.team.visitors)
+            } else {
+                Vec::new()
+            },
+            passages: self.passages.iter().map(in_context).collect(),
+            firsts: self.spots.first().map_or(0.0, |(_, surprises)| firsts::total(surprises)),
+            stamps: if self.claim.is_member { firsts::total(&self.stamps) } else { 0.0 },
+        }
+    }
+
+    /// How each view reads for the author, for visitors and for the closest colleague, beside how the
+    /// author's commits usually read.
+    fn style(&self, knowledge: &Knowledge, lane: usize, views: std::ops::Range<usize>) -> Vec<f32> {
+        let shares = knowledge.lane_shares();
+        let recent: Vec<_> = self.own.iter().rev().filter(|past| past.is_measured()).take(48).collect();
+        let mut inputs = Vec::with_capacity(8 * views.len() + 6);
+        for view in views {
+            let Reading { lift, unfamiliar } = self.readings[view];
+            let usual = |value: fn(&Sighting) -> [i8; VIEWS], prior: f32| {
+                let sum: f32 = recent.iter().map(|past| f32::from(value(past)[view]) / 100.0).sum();
+                (sum + 2.0 * prior) / (recent.len() as f32 + 2.0)
+            };
+            let rivals = (0..LANES).filter(|&other| other != lane && other != VISITOR_LANE);
+            let ratio =
+                |lane: usize| ((shares[lane] + lift[lane]).clamp(0.0, 1.0) + 0.03).ln() - (shares[lane] + 0.03).ln();
+            inputs.extend([
+                lift[lane],
+                lift[VISITOR_LANE],
+                ratio(lane),
+                ratio(VISITOR_LANE),
+                rivals.map(|other| lift[other]).fold(0.0, f32::max),
+                usual(|past| past.fit, 0.0),
+                unfamiliar - usual(|past| past.unfamiliar, unfamiliar),
+                (self.lesson.views.features[view].len() as f32).ln_1p(),
+            ]);
+        }
+        let commits = if self.claim.is_member { self.own.len() } else { 64 };
+        inputs.extend([(shares[lane] + 0.003).ln(), (shares[VISITOR_LANE] + 0.01).ln(), (commits as f32).ln_1p()]);
+        inputs
+    }
+}
+
+/// How likely it is that `lane` wrote a commit, over all views.
+pub fn likeness(knowledge: &Knowledge, readings: &[Reading; VIEWS], lane: usize) -> f32 {
+    let total = knowledge.state.lane_counts.iter().sum::<f32>().max(1.0);
+    let lift = readings.iter().map(|reading| reading.lift[lane]).sum::<f32>() / VIEWS as f32;
+    (knowledge.state.lane_counts[lane] / total + lift).max(0.0)
+}
+
+fn extension(file: &File) -> u32 {
+    hash(file.role as u8, file.extension())
+}
+
+impl Measurements {
+    pub fn weigh(&self) -> Weighed {
+        let fitted = &*FITTED;
+        let [message, code, clock] =
+            [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)]
+                .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
+        let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
+        let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
+        Weighed { channels: [message, code, clock, passage], passages, firsts: self.firsts, stamps: self.stamps }
+    }
+}
+
+impl Weighed {
+    /// What each signal adds to each hypothesis, in the order of `SIGNALS`, after that hypothesis's bias.
+    pub fn hypotheses(&self) -> Vec<(f32, [f32; 6])> {
+        let forgers = FITTED.kinds.iter().map(|kind| {
+            (kind.bias, std::array::from_fn(|at| if at < 4 { kind.weights[at] * self.channels[at] } else { 0.0 }))
+        });
+        // An attacker may copy everything else from the member, so fitting in clears nothing.
+        let [message, code, clock, passage] = std::array::from_fn(|at| ATTACK_WEIGHTS[at] * self.channels[at].max(0.0));
+        let attack = [message, code, clock, passage, self.firsts, STAMP_WEIGHT * self.stamps];
+        forgers.chain([(ATTACK_BIAS, attack)]).collect()
+    }
+
+    /// The log odds that any hypothesis holds, so that faking one channel does not cancel the others.
+    pub fn log_odds(&self) -> f32 {
+        let odds: Vec<f32> = self.hypotheses().iter().map(|(bias, parts)| bias + parts.iter().sum::<f32>()).collect();
+        add_odds(&odds)
+    }
+
+    /// The log odds that a passage is a payload, whoever wrote the rest.
+    pub fn of_passage(passage: f32, firsts: f32) -> f32 {
+        let pasted = FITTED.kinds.last().map_or(f32::MIN, |kind| kind.bias + kind.weights[3] * passage);
+        add_odds(&[pasted, ATTACK_BIAS + firsts + ATTACK_WEIGHTS[3] * passage.max(0.0)])
+    }
+
+    pub fn payload(&self) -> f32 {
+        Self::of_passage(self.channels[3], self.firsts)
+    }
+}

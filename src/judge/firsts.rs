@@ -1,0 +1,99 @@
+//! How surprising a commit's traits are, for this repository and this author.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    features::traits::{Scope, Trait, Traits},
+    model::fusion::FITTED,
+    team::Sighting,
+};
+
+/// A narrower group's own rate counts as much as the wider one's once it has this many commits.
+const TRUST_REPOSITORY: f32 = 200.0;
+const TRUST_GROUP: f32 = 60.0;
+/// Traits come in clusters, so each one after the most surprising counts this much less.
+const DISCOUNT: f32 = 0.8;
+
+/// How many commits had each trait.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Counts {
+    commits: u32,
+    with: BTreeMap<u8, u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rarity {
+    all: Counts,
+    /// A line that is routine in a shell script is not in C.
+    by_extension: BTreeMap<u32, Counts>,
+    committers: BTreeSet<u32>,
+}
+
+/// One trait, and how rare it is in the group of commits that it is compared with.
+#[derive(Clone, Copy, Debug)]
+pub struct Surprise {
+    pub which: Trait,
+    pub log_odds: f32,
+    pub earlier: u32,
+    pub out_of: u32,
+}
+
+impl Counts {
+    fn of(&self, which: Trait) -> u32 {
+        self.with.get(&(which as u8)).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, traits: Traits) {
+        self.commits += 1;
+        traits.iter().for_each(|which| *self.with.entry(which as u8).or_default() += 1);
+    }
+}
+
+impl Rarity {
+    pub fn learn(&mut self, sighting: &Sighting, by_extension: &BTreeMap<u32, Traits>) {
+        self.all.add(sighting.traits);
+        self.committers.insert(sighting.committer);
+        for (&extension, &traits) in by_extension {
+            self.by_extension.entry(extension).or_default().add(traits);
+        }
+    }
+
+    pub fn knows_committer(&self, sighting: &Sighting) -> bool {
+        self.committers.contains(&{ sighting.committer })
+    }
+
+    /// How many commits wrote in files with this extension.
+    pub fn commits_in(&self, extension: u32) -> u32 {
+        self.by_extension.get(&extension).map_or(0, |counts| counts.commits)
+    }
+
+    /// The traits that are rarer here than in attacks, most surprising first. A line's are compared with
+    /// commits to files of the same `extension`, the rest with the author's `own`.
+    pub fn surprises(&self, traits: Traits, extension: u32, own: &[Sighting]) -> Vec<Surprise> {
+        let surprise = |which: Trait| {
+            let smooth =
+                |hits: u32, total: u32, prior: f32, trust: f32| (hits as f32 + trust * prior) / (total as f32 + trust);
+            let typical = FITTED.trait_rates.get(which as usize).copied().unwrap_or(0.01);
+            let here = smooth(self.all.of(which), self.all.commits, typical, TRUST_REPOSITORY);
+            let (earlier, out_of) = match which.scope() {
+                Scope::Line => {
+                    self.by_extension.get(&extension).map_or((0, 0), |counts| (counts.of(which), counts.commits))
+                }
+                _ => (own.iter().filter(|past| { past.traits }.has(which)).count() as u32, own.len() as u32),
+            };
+            // Even the longest clean record leaves room for a first time.
+            let rate = smooth(earlier, out_of, here, TRUST_GROUP) + typical / 20.0;
+            Surprise { which, log_odds: (which.share_of_attacks() / rate).ln(), earlier, out_of }
+        };
+        let mut surprises: Vec<_> = traits.iter().map(surprise).filter(|surprise| surprise.log_odds > 0.0).collect();
+        surprises.sort_by(|a, b| b.log_odds.total_cmp(&a.log_odds));
+        surprises
+    }
+}
+
+/// The evidence of surprises that are in order.
+pub fn total(surprises: &[Surprise]) -> f32 {
+    surprises.iter().rev().fold(0.0, |rest, surprise| surprise.log_odds + DISCOUNT * rest)
+}

@@ -1,0 +1,138 @@
+//! Each commit's assessment, kept from before the commit was learned.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    git::Id,
+    model::tensors::{Array, TensorFile, TensorWriter},
+    team::PersonId,
+};
+
+pub const SIGNALS: [&str; 6] = ["message", "code", "habits", "passage", "firsts", "stamps"];
+
+/// What the evidence says of a commit, before settings and decisions turn it into a verdict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Assessment {
+    Scored(Box<Scored>),
+    CleanMerge,
+    /// Too little had been learned.
+    Young,
+    Unreadable(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scored {
+    pub person: Option<PersonId>,
+    pub is_member: bool,
+    /// The log odds that a genuine commit has less evidence against it.
+    pub rarity: f32,
+    /// For an outsider: the same, for its strangest passage among outsiders' commits.
+    pub payload_rarity: f32,
+    pub p_other: Option<f32>,
+    /// In hundredths, in the order of `SIGNALS`.
+    pub signals: [i16; SIGNALS.len()],
+    /// Whose writing it resembles, in percent. `None` stands for the repository's visitors.
+    pub resembles: Vec<(Option<PersonId>, u8)>,
+    pub places: Vec<Place>,
+    pub reasons: Vec<String>,
+    /// What could not be read.
+    pub unread: Option<String>,
+}
+
+/// A scored run of lines.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub path: String,
+    pub line: u32,
+    pub lines: u32,
+    pub rarity: f32,
+    pub sensitive: bool,
+}
+
+impl Assessment {
+    /// Without what nobody will ask of an ordinary commit, since a model keeps one for every commit.
+    pub fn brief(&self) -> Self {
+        let mut brief = self.clone();
+        if let Self::Scored(scored) = &mut brief
+            && scored.reasons.is_empty()
+        {
+            scored.places.truncate(1);
+        }
+        brief
+    }
+
+    pub fn unreadable(error: &anyhow::Error) -> Self {
+        Self::Unreadable(format!("It could not be read: {error:#}."))
+    }
+}
+
+type Key = [u8; 20];
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    key: Key,
+    offset: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Records {
+    /// Sorted, so that it is searched where it is mapped.
+    index: Array<Entry>,
+    data: Array<u8>,
+    recent: BTreeMap<Key, u32>,
+}
+
+impl Records {
+    pub fn len(&self) -> usize {
+        self.index.len() + self.recent.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn contains(&self, id: Id) -> bool {
+        self.offset(id).is_some()
+    }
+
+    pub fn get(&self, id: Id) -> Option<Assessment> {
+        postcard::from_bytes(self.data.get(self.offset(id)? as usize..)?).ok()
+    }
+
+    pub fn insert(&mut self, id: Id, assessment: &Assessment) -> Result<()> {
+        self.recent.insert(key(id), self.data.len().try_into()?);
+        postcard::to_io(assessment, self.data.to_mut())?;
+        Ok(())
+    }
+
+    /// Moves what was inserted into the sorted index.
+    pub fn settle(&mut self) {
+        let index = self.index.to_mut();
+        index.extend(std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
+        index.sort_by(|a, b| a.key.cmp(&b.key));
+    }
+
+    pub fn save<'a>(&'a self, out: &mut TensorWriter<'a>) {
+        out.array("records.index", &self.index);
+        out.array("records.data", &self.data);
+    }
+
+    pub fn load(from: &TensorFile) -> Result<Self> {
+        Ok(Self { index: from.array("records.index")?, data: from.array("records.data")?, recent: BTreeMap::new() })
+    }
+
+    fn offset(&self, id: Id) -> Option<u32> {
+        let key = key(id);
+        let settled = || self.index.binary_search_by(|entry| entry.key.cmp(&key)).ok().map(|at| self.index[at].offset);
+        self.recent.get(&key).copied().or_else(settled)
+    }
+}
+
+fn key(id: Id) -> Key {
+    std::array::from_fn(|at| id.as_bytes()[at])
+}

@@ -1,0 +1,69 @@
+//! Turns measurements into evidence, and evidence into odds. `bench/fit.py` fits the constants.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+/// The constants in `fusion.json`.
+pub static FITTED: LazyLock<Fitted> = LazyLock::new(|| {
+    let text = std::env::var("FUSION")
+        .map(|p| std::fs::read_to_string(p).unwrap())
+        .unwrap_or(include_str!("fusion.json").into());
+    serde_json::from_str(&text).expect("fusion.json is tested")
+});
+
+#[derive(Deserialize)]
+pub struct Fitted {
+    pub message: Channel,
+    pub code: Channel,
+    pub clock: Channel,
+    pub passage: Channel,
+    /// One hypothesis for each kind of forger.
+    pub kinds: Vec<Kind>,
+    pub tail: Tail,
+    /// For each trait, the share of commits that have it in a typical repository.
+    pub trait_rates: Vec<f32>,
+}
+
+/// A network with one hidden layer, from a channel's measurements to log odds that a stranger made them.
+#[derive(Deserialize)]
+pub struct Channel {
+    /// For each hidden unit: its bias, its output weight, then a weight per input.
+    units: Vec<Vec<f32>>,
+    /// The bias, then a weight per input.
+    direct: Vec<f32>,
+}
+
+#[derive(Deserialize)]
+pub struct Kind {
+    pub bias: f32,
+    /// For the message, the code, the clock and the most foreign passage.
+    pub weights: [f32; 4],
+}
+
+/// Where genuine commits' log odds lie in a typical repository.
+#[derive(Deserialize)]
+pub struct Tail {
+    pub q90: f32,
+    pub q99: f32,
+    /// How many log odds of rarity one log odds of evidence is worth, around `q99`.
+    pub slope: f32,
+}
+
+impl Channel {
+    pub fn evidence(&self, inputs: &[f32]) -> f32 {
+        let dot = |weights: &[f32]| weights.iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f32>();
+        let hidden = self.units.iter().map(|unit| unit[1] * softsign(unit[0] + dot(&unit[2..])));
+        self.direct[0] + dot(&self.direct[1..]) + hidden.sum::<f32>()
+    }
+}
+
+fn softsign(value: f32) -> f32 {
+    value / (1.0 + value * value).sqrt()
+}
+
+/// Adds likelihoods that are given as logarithms.
+pub fn add_odds(log_odds: &[f32]) -> f32 {
+    let top = log_odds.iter().copied().fold(f32::MIN, f32::max);
+    top + log_odds.iter().map(|value| (value - top).exp()).sum::<f32>().ln()
+}

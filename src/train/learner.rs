@@ -1,0 +1,253 @@
+//! Walks a history in order, assessing each batch of commits just before learning it.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::teach::Taught;
+use crate::{
+    change::Change,
+    git::{Commit, Objects, parse_mailmap},
+    judge::{Assessed, Decisions, Knowledge, assess, knowledge::Held, records::Assessment},
+    settings::Settings,
+};
+
+/// Commits are read this many ahead of the learning, each thread taking a run that shares delta chains.
+const CHUNK: usize = 1024;
+const RUN: usize = 256;
+/// Commits assessed by the same model. In a push, too, the model lacks the commits just before.
+const MAX_BATCH: usize = 64;
+const ASSESSED_TOGETHER: usize = 16;
+/// How long a suspect commit stands on the default branch before it is learned.
+const PROBATION: i64 = 30 * 86_400;
+
+pub struct Step {
+    pub commit: Commit,
+    /// If not, the commit is judged and leaves no trace.
+    pub learn: bool,
+}
+
+/// A commit just after it was assessed.
+pub struct Seen<'a> {
+    pub commit: &'a Commit,
+    pub change: Option<&'a Change>,
+    pub assessment: &'a Assessment,
+}
+
+/// Hears of each batch, with the knowledge that it was assessed by.
+pub trait Observer: Send {
+    fn observe(&mut self, knowledge: &Knowledge, batch: &[Seen]) -> Result<()>;
+}
+
+impl Observer for () {
+    fn observe(&mut self, _: &Knowledge, _: &[Seen]) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Learner<'a> {
+    objects: &'a Objects,
+    settings: &'a Settings,
+    decisions: &'a Decisions,
+    pub knowledge: Knowledge,
+    /// Files, or whole commits, that could not be read.
+    pub unreadable: usize,
+}
+
+impl<'a> Learner<'a> {
+    pub fn new(objects: &'a Objects, settings: &'a Settings, decisions: &'a Decisions, knowledge: Knowledge) -> Self {
+        Self { objects, settings, decisions, knowledge, unreadable: 0 }
+    }
+
+    /// The steps come parents first.
+    pub fn run(
+        &mut self,
+        steps: &[Step],
+        observer: &mut dyn Observer,
+        progress: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<()> {
+        let learned = || steps.iter().filter(|step| step.learn).map(|step| &step.commit);
+        let was_pushed = |commit: &&Commit| self.decisions.arrivals.contains_key(&commit.id);
+        let founding = learned().take_while(|commit| !was_pushed(commit)).last();
+        let is_founded = self.decisions.arrivals.keys().any(|&id| self.knowledge.records.contains(id));
+        self.learn_mailmap(founding.filter(|_| !is_founded), true);
+
+        let objects = self.objects;
+        let mut chunks = steps.chunks(CHUNK);
+        let mut current = chunks.next().map(|chunk| (chunk, read(objects, chunk)));
+        let mut done = 0;
+        while let Some((chunk, changes)) = current {
+            let next = chunks.next();
+            let (result, next) = rayon::join(
+                || self.run_chunk(chunk, changes, observer),
+                || next.map(|chunk| (chunk, read(objects, chunk))),
+            );
+            result?;
+            done += chunk.len();
+            progress(done as u64, steps.len() as u64);
+            current = next;
+        }
+        self.release_held();
+        self.learn_mailmap(learned().next_back(), false);
+        Ok(())
+    }
+
+    fn learn_mailmap(&mut self, commit: Option<&Commit>, may_join_members: bool) {
+        let text =
+            commit.and_then(|commit| self.objects.with_reader(|reader| reader.top_file(commit, ".mailmap")).ok()?);
+        self.knowledge.team.learn_mailmap(&parse_mailmap(&text.unwrap_or_default()), may_join_members);
+    }
+
+    fn run_chunk(&mut self, steps: &[Step], changes: Vec<Result<Change>>, observer: &mut dyn Observer) -> Result<()> {
+        let mut start = 0;
+        while start < steps.len() {
+            // A young history changes too fast for large batches.
+            let mut room = (self.knowledge.state.learned as usize / 16).clamp(1, MAX_BATCH);
+            let fits = |step: &&Step| {
+                let had_room = room > 0;
+                room -= usize::from(step.learn && had_room);
+                had_room
+            };
+            let end = start + steps[start..].iter().take_while(fits).count();
+            self.run_batch(&steps[start..end], &changes[start..end], observer)?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn run_batch(&mut self, steps: &[Step], changes: &[Result<Change>], observer: &mut dyn Observer) -> Result<()> {
+        let nothing = Change::default();
+        let inputs: Vec<_> = steps
+            .iter()
+            .zip(changes)
+            .map(|(step, change)| (&step.commit, change.as_ref().unwrap_or(&nothing)))
+            .collect();
+        let knowledge = &self.knowledge;
+        let mut assessed: Vec<Assessed> =
+            inputs.par_chunks(ASSESSED_TOGETHER).flat_map_iter(|inputs| assess(knowledge, inputs)).collect();
+        let mut is_taught = Vec::with_capacity(steps.len());
+        for ((step, change), assessed) in steps.iter().zip(changes).zip(&mut assessed) {
+            match change {
+                Ok(change) => self.unreadable += change.unread().count(),
+                Err(error) => {
+                    self.unreadable += 1;
+                    assessed.assessment = Assessment::unreadable(error);
+                }
+            }
+            assessed.inherit(step.commit.id, self.knowledge.state.taint.iter());
+            is_taught.push(step.learn && self.admit(&step.commit, change.as_ref().unwrap_or(&nothing), assessed)?);
+        }
+        let seen = steps.iter().zip(changes).zip(&assessed);
+        let seen: Vec<_> = seen
+            .map(|((step, change), assessed)| Seen {
+                commit: &step.commit,
+                change: change.as_ref().ok(),
+                assessment: &assessed.assessment,
+            })
+            .collect();
+        observer.observe(&self.knowledge, &seen)?;
+        let taught = inputs.iter().zip(&assessed).zip(is_taught).filter(|(_, is_taught)| *is_taught);
+        let taught: Vec<_> =
+            taught.map(|(((commit, change), assessed), _)| self.taught(commit, change, assessed)).collect();
+        self.knowledge.teach(&taught);
+        self.release_held();
+        Ok(())
+    }
+
+    fn taught<'b>(&self, commit: &'b Commit, change: &Change, assessed: &'b Assessed) -> Taught<'b> {
+        let arrival = self.decisions.arrivals.get(&commit.id).copied();
+        Taught { commit, lesson: &assessed.lesson, arrival, has_content: !change.files.is_empty() }
+    }
+
+    /// Records a commit of the default branch, and says whether it may be learned now.
+    fn admit(&mut self, commit: &Commit, change: &Change, assessed: &Assessed) -> Result<bool> {
+        self.knowledge.records.insert(commit.id, &assessed.assessment.brief())?;
+        self.drop_reverted(commit, change);
+        let state = &mut self.knowledge.state;
+        state.tip = Some(commit.id);
+        // One wild date must not end every probation at once, nor stop the clock for good.
+        if commit.committer.time <= self.decisions.now {
+            state.clock += (commit.committer.time - state.latest).clamp(0, PROBATION / 3);
+            state.latest = state.latest.max(commit.committer.time);
+        }
+
+        let is_suspect = assessed.is_suspect(self.settings) || self.decisions.flagged.contains(&commit.id);
+        let digest = (is_suspect || self.decisions.has_digests()).then(|| change.digest(commit));
+        let is_rejected = self.decisions.rejected.contains(commit.id, digest.as_deref());
+        let is_held = is_suspect && !self.decisions.approved.contains(commit.id, digest.as_deref());
+        if is_rejected || is_held {
+            assessed.suspect_passage(self.settings).into_iter().for_each(|passage| state.taint.add(passage.clone()));
+            let log_odds = assessed.weighed.as_ref().map_or(0.0, |(_, log_odds)| *log_odds);
+            let held = Held { id: commit.id, digest: digest.unwrap_or_default(), since: state.clock, log_odds };
+            state.held.extend((!is_rejected).then_some(held));
+            return Ok(false);
+        }
+        if let (Assessment::Scored(scored), Some((_, log_odds))) = (&assessed.assessment, &assessed.weighed) {
+            self.calibrate(scored.is_member, *log_odds);
+        }
+        Ok(true)
+    }
+
+    fn calibrate(&mut self, is_member: bool, log_odds: f32) {
+        let state = &mut self.knowledge.state;
+        if is_member { &mut state.members } else { &mut state.outsiders }.record(log_odds);
+    }
+
+    /// A held commit that is reverted, by name or by removing its passage, is never learned.
+    fn drop_reverted(&mut self, commit: &Commit, change: &Change) {
+        let state = &mut self.knowledge.state;
+        if state.held.is_empty() {
+            return;
+        }
+        let mut removed: FxHashSet<u64> =
+            change.files.iter().flat_map(|file| file.removed()).map(|line| line.hash).collect();
+        change.files.iter().flat_map(|file| file.added()).for_each(|line| _ = removed.remove(&line.hash));
+        let undone = state.taint.iter().filter(|tainted| tainted.is_among(&removed)).map(|tainted| tainted.commit);
+        let reverted: Vec<_> = commit.named_after("This reverts commit ").chain(undone).collect();
+        state.held.retain(|held| !reverted.contains(&held.id));
+    }
+
+    /// Learns the held commits that were approved or have stood long enough, then recalibrates.
+    fn release_held(&mut self) {
+        let (decisions, state) = (self.decisions, &mut self.knowledge.state);
+        state.held.retain(|held| !decisions.rejected.contains(held.id, Some(&held.digest)));
+        let is_due = |held: &mut Held| {
+            // A pushed commit's own dates can be forged, so its probation runs on the server's clock.
+            let stood =
+                decisions.arrivals.get(&held.id).map_or(state.clock - held.since, |arrival| decisions.now - arrival);
+            stood >= PROBATION || decisions.approved.contains(held.id, Some(&held.digest))
+        };
+        let due: Vec<Held> = state.held.extract_if(.., is_due).collect();
+        let read = |held: &Held| {
+            let commit = self.objects.commit(held.id).ok()?;
+            let change = self.objects.with_reader(|reader| Change::read(reader, &commit, None)).ok()?;
+            let assessed = assess(&self.knowledge, &[(&commit, &change)]).remove(0);
+            Some((commit, change, assessed))
+        };
+        let read: Vec<_> = due.par_iter().filter_map(read).collect();
+        for held in &due {
+            self.knowledge.state.taint.clear(held.id);
+            if let Some(Assessment::Scored(scored)) = self.knowledge.records.get(held.id) {
+                self.calibrate(scored.is_member, held.log_odds);
+            }
+        }
+        if !read.is_empty() {
+            let taught: Vec<_> =
+                read.iter().map(|(commit, change, assessed)| self.taught(commit, change, assessed)).collect();
+            self.knowledge.teach(&taught);
+        }
+        self.knowledge.state.members.refresh();
+        self.knowledge.state.outsiders.refresh();
+    }
+}
+
+fn read(objects: &Objects, steps: &[Step]) -> Vec<Result<Change>> {
+    let run = steps.len().div_ceil(rayon::current_num_threads()).clamp(1, RUN);
+    // Packs store older versions as deltas on newer ones, so going back in time finds each base cached.
+    let read_run = |run: &[Step]| {
+        objects.with_reader(|reader| {
+            run.iter().rev().map(|step| Change::read(reader, &step.commit, None)).collect::<Vec<_>>()
+        })
+    };
+    steps.par_chunks(run).with_max_len(1).flat_map_iter(|run| read_run(run).into_iter().rev()).collect()
+}

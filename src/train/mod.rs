@@ -1,0 +1,89 @@
+//! Learning from history.
+
+pub mod learner;
+mod teach;
+
+use anyhow::{Result, ensure};
+pub use learner::{Learner, Observer, Step};
+
+use crate::{
+    git::{Commit, Id, Objects},
+    judge::{Decisions, Knowledge},
+    settings::Settings,
+};
+
+/// What a training run did.
+#[derive(Clone, Debug, Default)]
+pub struct Training {
+    /// Commits read by this run.
+    pub read: usize,
+    /// Files, or whole commits, that it passed over.
+    pub unreadable: usize,
+    /// Why the existing model was not built on.
+    pub restarted: Option<String>,
+}
+
+/// Brings the model file up to date with the history of `tip`, reading only what is new.
+pub fn train(
+    objects: &Objects,
+    settings: &Settings,
+    decisions: &Decisions,
+    tip: Id,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<(Knowledge, Training)> {
+    require_whole_history(objects)?;
+    let mut restarted = None;
+    let resumed = settings.model.exists().then(|| resume(objects, settings, decisions, tip)).transpose()?;
+    let (knowledge, commits) = match resumed {
+        Some(Ok(resumed)) => resumed,
+        other => {
+            restarted = other.and_then(Result::err);
+            (Knowledge::new(settings), objects.history(&[tip], |_| false)?.commits)
+        }
+    };
+    let learned_before = knowledge.state.learned;
+    let mut learner = Learner::new(objects, settings, decisions, knowledge);
+    let steps: Vec<Step> = commits.into_iter().map(|commit| Step { commit, learn: true }).collect();
+    learner.run(&steps, &mut (), progress)?;
+    let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
+    let mut knowledge = learner.knowledge;
+    if training.read > 0 || knowledge.state.learned != learned_before {
+        knowledge.state.fingerprint = fingerprint(settings, decisions, &knowledge);
+        knowledge.save(&settings.model)?;
+    }
+    Ok((knowledge, training))
+}
+
+pub fn require_whole_history(objects: &Objects) -> Result<()> {
+    ensure!(!objects.is_shallow(), "cannot learn from a shallow clone; run `git fetch --unshallow`");
+    Ok(())
+}
+
+/// The existing model with the commits that it lacks, or why it cannot be built on.
+fn resume(
+    objects: &Objects,
+    settings: &Settings,
+    decisions: &Decisions,
+    tip: Id,
+) -> Result<Result<(Knowledge, Vec<Commit>), String>> {
+    let Ok(knowledge) = Knowledge::load(settings) else {
+        return Ok(Err("the model file was damaged or of another version".to_owned()));
+    };
+    if knowledge.state.fingerprint != fingerprint(settings, decisions, &knowledge) {
+        return Ok(Err("the roster, the false-alarm budget or the rejected commits changed".to_owned()));
+    }
+    let history = objects.history(&[tip], |id| knowledge.records.contains(id))?;
+    // What was dropped from the branch cannot be unlearned, and may be what it was rewritten to remove.
+    if knowledge.state.tip.is_some_and(|old| !history.boundary.contains(&old)) {
+        return Ok(Err("the history no longer holds what the model had learned".to_owned()));
+    }
+    Ok(Ok((knowledge, history.commits)))
+}
+
+/// Changes whenever the same history would now be learned differently.
+fn fingerprint(settings: &Settings, decisions: &Decisions, knowledge: &Knowledge) -> u64 {
+    let mut rejected: Vec<_> = decisions.rejected.ids.iter().filter(|&&id| knowledge.records.contains(id)).collect();
+    rejected.sort();
+    let inputs = format!("{:?}", (&settings.roster, &settings.former, settings.false_alarms, rejected));
+    xxhash_rust::xxh3::xxh3_64(inputs.as_bytes())
+}

@@ -1,0 +1,87 @@
+//! Adds commits' lessons to what is known.
+
+use rayon::prelude::*;
+
+use crate::{
+    features::views::TABLES,
+    git::Commit,
+    judge::{Knowledge, document, evidence::Lesson, knowledge::VISITOR_LANE},
+    model::lanes::{K, LANES},
+};
+
+/// People get a lane well before they are members, so that their style is known by then.
+const LANE_COMMITS: u32 = 8;
+const LANE_FADE: f32 = 0.999;
+const NOVELTY_FADE: f32 = 0.99;
+const SEEN_BYTES: usize = 8 << 20;
+const TRUSTED_BYTES: usize = 4 << 20;
+/// SoftId learns from the newest documents each time that the history has tripled or grown by this much.
+const SOFTID_EVERY: u32 = 2000;
+const SOFTID_DOCUMENTS: std::ops::Range<usize> = 16..384;
+
+/// A commit to learn, and when a hook saw it arrive.
+pub struct Taught<'a> {
+    pub commit: &'a Commit,
+    pub lesson: &'a Lesson,
+    pub arrival: Option<i64>,
+    pub has_content: bool,
+}
+
+impl Knowledge {
+    pub(super) fn teach(&mut self, batch: &[Taught]) {
+        let lanes: Vec<_> = batch.iter().map(|taught| self.teach_team(taught)).collect();
+        let lessons = || batch.iter().zip(&lanes).filter_map(|(taught, lane)| Some((taught.lesson, lane.as_ref()?)));
+        let is_due =
+            self.state.learned >= (3 * self.state.softid_learned_at).min(self.state.softid_learned_at + SOFTID_EVERY);
+        let mut backlog = Vec::new();
+        if is_due && self.state.backlog.len() >= SOFTID_DOCUMENTS.start {
+            backlog = std::mem::take(&mut self.state.backlog).into();
+            self.state.softid_learned_at = self.state.learned;
+        }
+        let Self { styles, seen, trusted, softid, .. } = self;
+        rayon::in_place_scope(|scope| {
+            if !backlog.is_empty() {
+                scope.spawn(|_| softid.learn(&backlog.iter().map(|document| document.as_slice()).collect::<Vec<_>>()));
+            }
+            scope.spawn(|_| lessons().for_each(|(lesson, _)| seen.learn(&lesson.unseen, SEEN_BYTES)));
+            scope.spawn(|_| lessons().for_each(|(lesson, _)| trusted.learn(&lesson.trust, TRUSTED_BYTES)));
+            styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
+                for (lesson, (lane, shares)) in lessons() {
+                    style.learn(&lesson.views.features[view], *lane, shares, TABLES[view].1 << K[7] as usize);
+                }
+            });
+        });
+    }
+
+    /// Returns the lane to learn the commit's writing in, and each lane's share before it.
+    fn teach_team(&mut self, taught: &Taught) -> Option<(usize, [f32; LANES])> {
+        let lesson = taught.lesson;
+        let id = self.team.learn(&lesson.keys, &taught.commit.author, lesson.sighting, taught.arrival);
+        self.state.rarity.learn(&lesson.sighting, &lesson.traits_by_extension);
+        self.state.learned += 1;
+        if !taught.has_content {
+            return None;
+        }
+        let (shares, is_member) = (self.lane_shares(), self.team.claim_by(&lesson.keys).is_member);
+        let (person, state) = (self.team.person_mut(id), &mut self.state);
+        if person.lane.is_none() && (is_member || person.commits >= LANE_COMMITS) {
+            // A team with more people than lanes shares the quietest ones.
+            person.lane = (1..LANES).min_by(|&a, &b| shares[a].total_cmp(&shares[b])).map(|lane| lane as u8);
+        }
+        let lane = person.lane.map_or(VISITOR_LANE, usize::from);
+        state.lane_counts.iter_mut().for_each(|count| *count = *count * LANE_FADE + 1e-20);
+        state.lane_counts[lane] += 1.0;
+        state.lane_owners[lane] = Some(id);
+        if let Some(novelty) = lesson.novelty {
+            let kept = NOVELTY_FADE.min(1.0 - 4.0 / (state.learned as f32 + 3.0));
+            state.usual_novelty = kept * state.usual_novelty + (1.0 - kept) * novelty;
+        }
+        if let Some(document) = document(&lesson.sample).filter(|_| is_member) {
+            if state.backlog.len() == SOFTID_DOCUMENTS.end {
+                state.backlog.pop_front();
+            }
+            state.backlog.push_back(document.into());
+        }
+        Some((lane, shares))
+    }
+}
