@@ -1,11 +1,11 @@
 //! The command line: each command parses its flags, calls the library and renders the result.
 
 mod open;
-mod scan;
-mod train;
 mod output;
 mod progress;
 mod report;
+mod scan;
+mod train;
 
 use std::process::ExitCode;
 
@@ -55,8 +55,8 @@ fn run(cli: Cli) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     match cli.command {
- Command::Train(args) => train::run(args),
-Command::Scan(args) => scan::run(args),
+        Command::Train(args) => train::run(args),
+        Command::Scan(args) => scan::run(args),
         Command::Report(args) => report::run(args),
     }
 }

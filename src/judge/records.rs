@@ -114,7 +114,7 @@ impl Records {
     pub fn settle(&mut self) {
         let index = self.index.to_mut();
         index.extend(std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
-        index.sort_by(|a, b| a.key.cmp(&b.key));
+        index.sort_by_key(|entry| entry.key);
     }
 
     pub fn save<'a>(&'a self, out: &mut TensorWriter<'a>) {
