@@ -1,6 +1,7 @@
 //! softid learns how a repository's team writes, and flags commits that probably came from
 //! someone else.
 
+pub mod audit;
 pub mod change;
 pub mod cli;
 pub mod features;

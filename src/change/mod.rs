@@ -1,6 +1,7 @@
 //! What a commit changes: its files and lines, and which of those are the author's own writing.
 
 mod diff;
+mod patch;
 mod role;
 mod text;
 

@@ -1,10 +1,14 @@
 //! The command line: each command parses its flags, calls the library and renders the result.
 
+mod audit;
+mod explain;
+mod input;
 mod open;
 mod output;
 mod progress;
 mod report;
 mod scan;
+mod team;
 mod train;
 
 use std::process::ExitCode;
@@ -29,6 +33,12 @@ enum Command {
     Train(train::Args),
     /// Judge commits, most suspicious first
     Scan(scan::Args),
+    /// Judge whole histories, each commit by what came before it
+    Audit(Box<audit::Args>),
+    /// Show the evidence for a commit
+    Explain(explain::Args),
+    /// List the members, their aliases, and how much is known of each
+    Team(team::Args),
     /// Merge saved JSON Lines findings and render them in another format
     Report(report::Args),
 }
@@ -57,6 +67,9 @@ fn run(cli: Cli) -> Result<Status> {
     match cli.command {
         Command::Train(args) => train::run(args),
         Command::Scan(args) => scan::run(args),
+        Command::Audit(args) => audit::run(*args),
+        Command::Explain(args) => explain::run(args),
+        Command::Team(args) => team::run(args),
         Command::Report(args) => report::run(args),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{output, progress::with_progress};
 use crate::{
@@ -25,6 +25,9 @@ pub struct RepoArgs {
 
 #[derive(clap::Args)]
 pub struct SettingsArgs {
+    /// The branch whose history is trusted [default: softid.branch, else the default branch]
+    #[arg(long)]
+    branch: Option<String>,
     /// The model file [default: softid/model in the git directory]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
@@ -45,6 +48,7 @@ pub struct Opened {
 impl SettingsArgs {
     pub fn resolve(&self, repo: &Repository) -> Result<Settings> {
         let mut settings = Settings::read(repo)?;
+        settings.branch = self.branch.clone().or(settings.branch);
         settings.model = self.model.clone().unwrap_or(settings.model);
         settings.detector = self.detector.unwrap_or(settings.detector);
         settings.false_alarms = self.false_alarms.unwrap_or(settings.false_alarms);
@@ -79,6 +83,9 @@ impl Opened {
         let store = Store::new(self.repo.git_dir());
         // A model kept elsewhere needs no write access to the repository.
         let _lock = self.settings.model.starts_with(store.dir()).then(|| store.lock(Task::Train)).transpose()?;
+        if let Some(folder) = self.settings.model.parent() {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
         let (objects, settings, decisions) = (self.repo.objects(), &self.settings, self.decisions()?);
         let (knowledge, training) =
             with_progress("Learning", |progress| train::train(objects, settings, &decisions, tip, progress))?;

@@ -34,6 +34,16 @@ impl OutputArgs {
         self.format.or_else(|| Format::of_file(self.output.as_deref()?)).unwrap_or_default()
     }
 
+    /// The ordinary file that the results go to.
+    pub fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != "-" && is_replaceable(path))
+    }
+
+    /// Fails now if the results of long work could not be written later.
+    pub fn check(&self) -> Result<()> {
+        self.file().map_or(Ok(()), |path| draft(path).map(drop).with_context(|| cannot_write(path)))
+    }
+
     /// Writes `report`, then its scope and counts on standard error. `--fail-on` overrides `configured`.
     pub fn emit(&self, report: &Report, configured: FailOn) -> Result<Status> {
         let fail_on = self.fail_on.unwrap_or(configured);
@@ -71,19 +81,30 @@ pub(super) fn write_to(path: Option<&Path>, write: impl FnOnce(&mut dyn Write, L
     };
     match path.filter(|path| *path != Path::new("-")) {
         None => buffered(&mut io::stdout().lock(), terminal_look()).context("cannot write to standard output"),
-        Some(path) => replace(path, |file| buffered(file, Look::default()))
-            .with_context(|| format!("cannot write {}; check that its folder exists and has room", path.display())),
+        Some(path) => replace(path, |file| buffered(file, Look::default())).with_context(|| cannot_write(path)),
     }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}; check that its folder exists and has room", path.display())
+}
+
+/// A device, a pipe or a link is written through instead.
+fn is_replaceable(path: &Path) -> bool {
+    fs::symlink_metadata(path).ok().is_none_or(|metadata| metadata.is_file())
+}
+
+fn draft(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| File::create_new(name))
 }
 
 /// Replaces a file all at once, since half a report would read as a whole one.
 fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let existing = fs::symlink_metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+    if !is_replaceable(path) {
         return write(&mut File::create(path)?);
     }
-    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| File::create_new(name))?;
-    if let Some(metadata) = existing {
+    let mut draft = draft(path)?;
+    if let Ok(metadata) = fs::metadata(path) {
         draft.as_file().set_permissions(metadata.permissions())?;
     }
     write(draft.as_file_mut())?;

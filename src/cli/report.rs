@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Status;
 use super::output::OutputArgs;
+use super::{Status, input};
 use crate::finding::FailOn;
 use crate::report::{Purpose, Report, saved};
 
@@ -22,7 +22,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let runs = args.files.iter().map(|file| saved::read(file)).collect::<Result<Vec<_>>>()?;
+    let runs = args.files.iter().map(|file| input::findings(file)).collect::<Result<Vec<_>>>()?;
     let findings = saved::merge(runs.into_iter().flatten());
     // Only an audit names the repository in its findings.
     let is_audit = findings.iter().any(|finding| finding.repo.is_some());

@@ -39,6 +39,8 @@ pub enum Signature {
     Pgp,
     Ssh,
     X509,
+    /// A patch: who will commit it, and how, is not known.
+    Uncommitted,
 }
 
 impl Commit {

@@ -3,15 +3,19 @@
 mod commit;
 mod id;
 mod objects;
+mod patch;
 mod repository;
 mod tree;
+mod unified;
 mod walk;
 
 pub use commit::{Commit, Signature, Stamp};
 pub use id::{Id, IdMap, IdSet};
 pub use objects::{Objects, Reader};
+pub use patch::Patch;
 pub use repository::{Config, Ref, Repository};
 pub use tree::{Entry, Mode, PathChange};
+pub use unified::PatchedFile;
 pub use walk::History;
 
 use bstr::BString;

@@ -29,6 +29,15 @@ impl Repository {
         Self::open_with_quarantine(path, None)
     }
 
+    /// Opens the repository at `path`, and never one around it.
+    pub fn open_exactly(path: &Path) -> Result<Self> {
+        match git2::Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, [] as [&Path; 0]) {
+            Err(error) if error.code() == ErrorCode::NotFound => bail!("{} is damaged; clone it again", path.display()),
+            Err(error) => Err(cannot_open(path, &error)),
+            Ok(_) => Self::open(path),
+        }
+    }
+
     /// Also reads the objects of a push that git has not accepted yet.
     pub fn open_with_quarantine(path: &Path, quarantine: Option<&Path>) -> Result<Self> {
         let inner = git2::Repository::open_ext(path, RepositoryOpenFlags::empty(), [] as [&Path; 0])
@@ -88,6 +97,13 @@ impl Repository {
         }
         refs.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(refs)
+    }
+
+    /// The content of the file at `path` in a commit, if it is there and can be read.
+    pub fn file(&self, commit: Id, path: &[u8]) -> Option<Vec<u8>> {
+        let tree = self.inner.find_commit(git2::Oid::from_bytes(commit.as_bytes()).ok()?).ok()?.tree().ok()?;
+        let id = Id::from_bytes(tree.get_path(path.to_path().ok()?).ok()?.id().as_bytes());
+        self.objects.with_reader(|reader| reader.blob(id)).ok()
     }
 
     /// The commit that a revision such as `main~3` names.

@@ -8,8 +8,8 @@ use super::{Knowledge, reasons::zone, records::Assessment};
 use crate::{
     change::{Block, Change, Content, File, Status},
     finding::{Detail, DiffLine, Excerpt, Finding, Habit, Hunk, Mark, Resemblance, Verdict},
-    git::Commit,
-    team::{Route, Sighting},
+    git::{Commit, Signature},
+    team::{Route, Sighting, identity},
 };
 
 /// Lines of a hunk with at least this score are marked foreign.
@@ -35,19 +35,21 @@ pub fn of(
         let resemblance =
             |&(person, percent): &(_, u8)| Resemblance { name: name(person), share: f64::from(percent) / 100.0 };
         detail.resembles = scored.resembles.iter().map(resemblance).collect();
-        let own = scored.person.map_or(&[][..], |id| &knowledge.team.person(id).sightings);
+        let keys = identity::keys(&commit.author.name, &commit.author.email);
+        let (_, own) = knowledge.team.claim_with_habits(&keys, commit.committer.time);
         let now = Sighting::of(commit);
         // A commit that has been learned since is no evidence about itself.
         let others: Vec<_> =
             own.iter().filter(|past| (past.time, past.committed) != (now.time, now.committed)).collect();
         if !others.is_empty() {
-            detail.habits = habits(&now, &others);
+            detail.habits = habits(&now, &others, commit.signature != Signature::Uncommitted);
         }
     }
     Box::new(detail)
 }
 
-fn diff(change: &Change, finding: &Finding, mut room: usize) -> Detail {
+/// The diff alone.
+pub fn diff(change: &Change, finding: &Finding, mut room: usize) -> Detail {
     let rank = |path: &str| finding.hunks.iter().position(|hunk| hunk.path == path).unwrap_or(usize::MAX);
     let mut files: Vec<_> = change.files.iter().map(|file| (file.display_path(), file)).collect();
     files.sort_by_key(|(path, _)| rank(path));
@@ -139,7 +141,7 @@ fn note(file: &File) -> Option<String> {
     Some(format!("{kind} {verb}"))
 }
 
-fn habits(now: &Sighting, own: &[&Sighting]) -> Vec<Habit> {
+fn habits(now: &Sighting, own: &[&Sighting], is_committed: bool) -> Vec<Habit> {
     let habit =
         |name: &str, always: std::ops::Range<i32>, value: fn(&Sighting) -> i32, label: &dyn Fn(i32) -> String| {
             let mut shares: BTreeMap<i32, f64> = always.map(|value| (value, 0.0)).collect();
@@ -157,7 +159,7 @@ fn habits(now: &Sighting, own: &[&Sighting]) -> Vec<Habit> {
         Route::Host => 1,
         Route::Colleague => 2,
     };
-    vec![
+    let of_author = [
         habit("time zone", 0..0, |sighting| sighting.zone.into(), &|minutes| zone(minutes as i16)),
         habit("hour", 0..12, |sighting| sighting.local_minute() / 120, &|bin| {
             format!("{:02}-{:02}", 2 * bin, 2 * bin + 2)
@@ -168,7 +170,10 @@ fn habits(now: &Sighting, own: &[&Sighting]) -> Vec<Habit> {
             |sighting| sighting.weekday() as i32,
             &among(&["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]),
         ),
+    ];
+    let of_committer = [
         habit("committed by", 0..0, route, &among(&["the author", "a host", "someone else"])),
         habit("signature", 0..0, |sighting| sighting.is_signed().into(), &among(&["unsigned", "signed"])),
-    ]
+    ];
+    of_author.into_iter().chain(of_committer.into_iter().filter(|_| is_committed)).collect()
 }

@@ -18,7 +18,7 @@ use crate::{
         views::{MESSAGE_VIEWS, VIEWS, Views},
         written::Written,
     },
-    git::Commit,
+    git::{Commit, Signature},
     model::{
         fusion::{FITTED, add_odds},
         lanes::{LANES, Reading},
@@ -95,9 +95,8 @@ pub struct Weighed {
 impl<'a> Evidence<'a> {
     pub fn gather(knowledge: &'a Knowledge, commit: &'a Commit, change: &'a Change) -> Self {
         let keys = identity::keys(&commit.author.name, &commit.author.email);
-        let claim = knowledge.team.claim_by(&keys);
+        let (claim, own) = knowledge.team.claim_with_habits(&keys, commit.committer.time);
         let person = claim.person.map(|id| knowledge.team.person(id));
-        let own = person.map_or(&[][..], |person| &person.sightings);
         let (seen, rarity) = (knowledge.seen.lookup(), &knowledge.state.rarity);
 
         let written = Written::of(change, knowledge.trusted.lookup());
@@ -107,6 +106,9 @@ impl<'a> Evidence<'a> {
         let spots = spots::find(change, commit.is_merge(), &written, seen, &mut unseen);
 
         let mut sighting = Sighting::of(commit);
+        if let Some(last) = own.last().filter(|_| commit.signature == Signature::Uncommitted) {
+            sighting.assume_committed_like(last);
+        }
         let own_lane = person.and_then(|person| person.lane).map(usize::from);
         if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));

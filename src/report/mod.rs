@@ -3,6 +3,7 @@
 mod csv;
 pub mod escape;
 pub mod explain;
+pub mod forge;
 mod github;
 mod gitlab;
 mod html;
@@ -60,6 +61,8 @@ impl Format {
 pub enum Purpose {
     /// A reviewer: every commit, with suspicion in sensitive places first.
     Review,
+    /// Someone who checks a finding: the same, with all the evidence in the text format.
+    Evidence,
     /// An audit: by score, and in text only the `top` suspects, episodes and outsiders.
     Audit {
         /// How many of each to show.

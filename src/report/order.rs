@@ -9,7 +9,7 @@ use crate::finding::{FailOn, Finding, Hunk};
 const SUSPICIOUS_HUNK: f64 = 0.5;
 
 pub(super) fn sort(findings: &mut [Finding], purpose: Purpose) {
-    if purpose != Purpose::Review {
+    if matches!(purpose, Purpose::Audit { .. }) {
         return findings.sort_by(by_verdict_and_score);
     }
     for finding in findings.iter_mut() {

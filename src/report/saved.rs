@@ -1,30 +1,14 @@
 //! Reads findings back from JSON Lines, and merges runs.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Read};
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::finding::Finding;
 
-/// The findings in the file at `path`, or on standard input for `-`.
-pub fn read(path: &Path) -> Result<Vec<Finding>> {
-    let bytes = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        fs::read(path)
-    };
-    let parsed = bytes.map_err(Into::into).and_then(|bytes| parse(&bytes));
-    parsed.with_context(|| format!("cannot read findings from {}", path.display()))
-}
-
-fn parse(bytes: &[u8]) -> Result<Vec<Finding>> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!malformed, "it is not UTF-8 text; use the file as `--format jsonl` wrote it");
+/// The findings that `--format jsonl` wrote.
+pub fn parse(text: &str) -> Result<Vec<Finding>> {
     // Files that were joined with `cat` keep their byte-order marks.
     let lines: Vec<_> = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).collect();
     let findings: Vec<_> = (lines.par_iter().enumerate().filter(|(_, line)| !line.is_empty()))

@@ -4,7 +4,7 @@ use std::io;
 
 use super::page::{BOLD, DIM, NOTICE, PLAIN, Page, verdict_style};
 use super::summary::{self, Episode};
-use super::{Purpose, Report, words};
+use super::{Purpose, Report, explain, words};
 use crate::finding::{FailOn, Finding, Hunk, Verdict};
 
 /// How many hunks a listed finding shows; `softid explain` shows them all.
@@ -16,6 +16,9 @@ pub(super) fn write(page: &mut Page, report: &Report) -> io::Result<()> {
     let findings = report.findings();
     match report.purpose {
         Purpose::Review => write_review(page, findings)?,
+        Purpose::Evidence => {
+            return findings.iter().try_for_each(|finding| explain::write(page, finding).and_then(|()| page.gap()));
+        }
         Purpose::Audit { top } => write_audit(page, findings, top)?,
     }
     if findings.iter().any(|finding| finding.is_flagged(FailOn::Outsider)) {

@@ -1,5 +1,6 @@
 //! Who is on the team, under which names, and what their habits are.
 
+pub mod fleet;
 pub mod identity;
 mod sighting;
 
@@ -51,6 +52,9 @@ pub struct Team {
     roster: Vec<(String, Vec<Key>)>,
     #[serde(skip)]
     former: Vec<Key>,
+    /// In an audit of many repositories, the members of all of them.
+    #[serde(skip)]
+    pub fleet: Option<std::sync::Arc<fleet::Fleet>>,
 }
 
 /// Whom a commit names.
@@ -107,8 +111,18 @@ impl Team {
         }
         let listed = self.roster.iter().find(|(_, listed)| listed.iter().any(|key| keys.contains(key)));
         let person = listed.and_then(|(_, keys)| self.find(keys).next()).or(self.find(keys).next());
-        let left = keys.iter().any(|key| self.former.contains(key)) || person.is_some_and(|id| self.has_left(id));
-        Claim { person, is_member: listed.is_some() && !left }
+        Claim { person, is_member: listed.is_some() && !self.is_former(keys, person) }
+    }
+
+    /// The claim of a commit made at `time`, and the habits to compare it with. A member elsewhere in the
+    /// fleet counts as one here.
+    pub fn claim_with_habits(&self, keys: &[Key], time: i64) -> (Claim, &[Sighting]) {
+        let claim = self.claim_by(keys);
+        let fleet = self.fleet.as_ref().filter(|_| !claim.is_member && !self.is_former(keys, claim.person));
+        match fleet.and_then(|fleet| fleet.habits(keys, time)) {
+            Some(habits) => (Claim { is_member: true, ..claim }, habits),
+            None => (claim, claim.person.map_or(&[], |id| &self.person(id).sightings)),
+        }
     }
 
     /// Counts a commit for its author. `arrival` is when a hook saw it pushed.
@@ -158,6 +172,10 @@ impl Team {
     fn is_member(&self, id: PersonId) -> bool {
         let listed = || self.roster.iter().any(|(_, keys)| self.find(keys).any(|other| other == id));
         (self.person(id).standing >= self.bar() || listed()) && !self.has_left(id)
+    }
+
+    fn is_former(&self, keys: &[Key], person: Option<PersonId>) -> bool {
+        keys.iter().any(|key| self.former.contains(key)) || person.is_some_and(|id| self.has_left(id))
     }
 
     fn has_left(&self, id: PersonId) -> bool {

@@ -59,9 +59,15 @@ impl Sighting {
             committer_zone: committer.zone,
             identity: identity::exact(&author.name, &author.email) as u32,
             committer: identity::exact(&committer.name, &committer.email) as u32,
-            flags: route | if commit.signature == Signature::None { 0 } else { SIGNED },
+            flags: route
+                | if matches!(commit.signature, Signature::None | Signature::Uncommitted) { 0 } else { SIGNED },
             ..Self::zeroed()
         }
+    }
+
+    /// Takes a patch to be committed the way that its author's last commit was.
+    pub fn assume_committed_like(&mut self, last: &Self) {
+        (self.committer, self.flags) = (last.committer, self.flags & MEASURED | last.flags & !MEASURED);
     }
 
     pub fn route(&self) -> Route {

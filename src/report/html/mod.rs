@@ -75,7 +75,7 @@ fn data(report: &Report) -> Value {
                 "sensitive": sensitive, "dates": dates })
     });
     let mut data = json!({
-        "isAudit": report.purpose != Purpose::Review,
+        "isAudit": matches!(report.purpose, Purpose::Audit { .. }),
         "verdicts": Verdict::ALL,
         "scope": report.scope,
         "failures": findings.iter().filter(|finding| finding.is_failure()).count(),
