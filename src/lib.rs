@@ -4,6 +4,7 @@
 pub mod audit;
 pub mod change;
 pub mod cli;
+pub mod corpus;
 pub mod features;
 pub mod finding;
 pub mod fixture;

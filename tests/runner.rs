@@ -1,5 +1,6 @@
 //! The one integration test binary.
 
 pub mod common;
+mod corpus;
 mod fixture;
 mod report;

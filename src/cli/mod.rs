@@ -1,6 +1,7 @@
 //! The command line: each command parses its flags, calls the library and renders the result.
 
 mod audit;
+mod corpus;
 mod explain;
 mod input;
 mod open;
@@ -41,6 +42,9 @@ enum Command {
     Team(team::Args),
     /// Merge saved JSON Lines findings and render them in another format
     Report(report::Args),
+    /// Check or attribute plain files, learning from a folder per author
+    #[command(subcommand)]
+    Corpus(corpus::Command),
 }
 
 /// How a command ended, as its exit status.
@@ -71,5 +75,6 @@ fn run(cli: Cli) -> Result<Status> {
         Command::Explain(args) => explain::run(args),
         Command::Team(args) => team::run(args),
         Command::Report(args) => report::run(args),
+        Command::Corpus(command) => corpus::run(command),
     }
 }

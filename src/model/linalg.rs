@@ -2,7 +2,7 @@
 
 use linfa_linalg::cholesky::CholeskyInplace;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 /// The non-zero entries of a vector, as column and value.
@@ -12,6 +12,8 @@ pub type Sparse = Vec<(u32, f32)>;
 const BLOCK: usize = 256;
 /// Below this many multiplications, waking a thread costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 23;
+/// linfa's Cholesky is not blocked, so a larger matrix is halved.
+const DIRECT_CHOLESKY: usize = 320;
 
 /// Runs `work` with the widest vector instructions this processor has, if it is inlined.
 /// Rust never fuses or reorders float operations, so the result is the same with any of them.
@@ -122,6 +124,9 @@ pub fn product_into(left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>, mut o
 /// Repeated documents make a Gram matrix singular, and rounding can then push it below zero.
 pub fn cholesky_with_inverse(gram: ArrayView2<'_, f32>) -> (Array2<f32>, Array2<f32>) {
     let size = gram.nrows();
+    if size > DIRECT_CHOLESKY {
+        return cholesky_by_halves(gram);
+    }
     let scale = gram.diag().fold(1.0, |most: f32, &value| most.max(value));
     let factor = [1e-6, 1e-4, 1e-2, 1.0].into_iter().find_map(|ridge| {
         let mut lifted = gram.mapv(f64::from);
@@ -139,6 +144,22 @@ pub fn cholesky_with_inverse(gram: ArrayView2<'_, f32>) -> (Array2<f32>, Array2<
         }
     }
     (factor, view(&inverse, size, size).to_owned())
+}
+
+fn cholesky_by_halves(gram: ArrayView2<'_, f32>) -> (Array2<f32>, Array2<f32>) {
+    let half = gram.nrows() / 2;
+    let corners = [s![..half, ..half], s![half.., ..half], s![half.., half..]];
+    let (top, top_inverse) = cholesky_with_inverse(gram.slice(corners[0]));
+    let side = product(gram.slice(corners[1]), top_inverse.t());
+    let (bottom, bottom_inverse) =
+        cholesky_with_inverse((-product(side.view(), side.t()) + gram.slice(corners[2])).view());
+    let side_inverse = -product(bottom_inverse.view(), product(side.view(), top_inverse.view()).view());
+    let join = |parts: [Array2<f32>; 3]| {
+        let mut whole = Array2::zeros(gram.dim());
+        parts.iter().zip(corners).for_each(|(part, corner)| whole.slice_mut(corner).assign(part));
+        whole
+    };
+    (join([top, side, bottom]), join([top_inverse, side_inverse, bottom_inverse]))
 }
 
 /// Views row-major values as a matrix.
@@ -196,6 +217,9 @@ pub(super) mod tests {
         let tall = random_matrix(50, 20, 3);
         let gram = tall.t().dot(&tall);
         let (factor, inverse) = cholesky_with_inverse(gram.view());
+        let (halved, halved_inverse) = cholesky_by_halves(gram.view());
+        assert_close(halved.view(), factor.view(), 1e-4);
+        assert_close(halved_inverse.view(), inverse.view(), 1e-4);
         assert_close(factor.dot(&factor.t()).view(), gram.view(), 1e-4);
         assert_close(factor.dot(&inverse).view(), Array2::eye(20).view(), 1e-5);
         assert!(cholesky_with_inverse(tall.dot(&tall.t()).view()).1.iter().all(|value| value.is_finite()));

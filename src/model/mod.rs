@@ -2,11 +2,18 @@
 
 pub mod autoencoder;
 pub mod calibration;
+pub mod forest;
 pub mod fusion;
 pub mod lanes;
 pub mod linalg;
+pub mod linear;
+pub mod logistic;
 pub mod lsi;
+pub mod metrics;
+pub mod open_set;
 pub mod seen;
 pub mod softid;
+pub mod softmax;
+pub mod svm;
 pub mod tensors;
 pub mod tfidf;

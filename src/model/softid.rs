@@ -141,6 +141,11 @@ pub fn hold_out<T: Copy>(documents: &[T]) -> (Vec<T>, Vec<T>) {
     (training, validation)
 }
 
+/// τ, from the distances of held-out originals.
+pub fn threshold(distances: &[f32]) -> f32 {
+    quantile(distances, RECALL)
+}
+
 /// The paper's rule, `0.5 + (D − τ) / (2 (D + τ))`: a document is "other" from 0.5 up.
 pub fn p_other(distance: f32, tau: f32) -> f32 {
     // The margin keeps an exact copy "original" when every held-out document was one too.
@@ -184,7 +189,7 @@ impl SoftId {
         }
         let (held_out, coverages) = self.embedding.embed(validation);
         self.network.train(rows.view(), held_out.view(), max_epochs);
-        self.tau = quantile(&self.distances(&held_out, &coverages), RECALL);
+        self.tau = threshold(&self.distances(&held_out, &coverages));
     }
 
     /// For each document, from 0 to 1, how likely it is that someone else wrote it. An untrained model says 0.5.

@@ -27,11 +27,20 @@ const COLUMNS: [&str; 15] = [
 ];
 
 pub(super) fn write(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
+    write_table(out, COLUMNS, findings.iter().map(row))
+}
+
+/// Writes any table, keeping every cell inert.
+pub fn write_table<const N: usize>(
+    out: &mut dyn Write,
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> io::Result<()> {
     // Quoting all text keeps a spreadsheet that splits on `;` from starting a cell in the middle of one.
     let mut table = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(out);
-    table.write_record(COLUMNS).map_err(io_error)?;
-    for finding in findings {
-        table.write_record(row(finding).map(|text| cell(&text))).map_err(io_error)?;
+    table.write_record(headings).map_err(io_error)?;
+    for row in rows {
+        table.write_record(row.map(|text| cell(&text))).map_err(io_error)?;
     }
     table.flush()
 }

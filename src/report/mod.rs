@@ -1,6 +1,6 @@
 //! Renders findings. Each format is one file, and all of them treat a finding's text as hostile.
 
-mod csv;
+pub mod csv;
 pub mod escape;
 pub mod explain;
 pub mod forge;
