@@ -19,7 +19,7 @@ use crate::team::fleet::Fleet;
 pub(super) struct Args {
     /// Repositories, or folders to search for them [default: the current one]
     #[arg(value_name = "REPO")]
-    paths: Vec<PathBuf>,
+    places: Vec<PathBuf>,
     /// The same as a REPO argument
     #[arg(long, value_name = "DIR")]
     repo: Vec<PathBuf>,
@@ -58,7 +58,7 @@ struct FleetArgs {
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let paths = [&args.paths[..], &args.repo].concat();
+    let paths = [&args.places[..], &args.repo].concat();
     let mut targets = targets::find(&if paths.is_empty() { vec![".".into()] } else { paths });
     let earlier = args.baseline.as_deref().map(input::findings).transpose()?;
     args.output.check()?;
