@@ -135,6 +135,15 @@ impl Repo {
         Run::of(self.command(SOFTID).args(arguments))
     }
 
+    /// Runs a shell script in the repository, with softid on the `PATH`.
+    pub fn shell(&self, script: &str, variables: &[(&str, &str)]) -> Run {
+        let path = format!("{}:{}", Path::new(SOFTID).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = self.command("sh");
+        Run::of(
+            command.args(["-c", script]).env("PATH", path).env("HOME", self.beside("")).envs(variables.iter().copied()),
+        )
+    }
+
     /// An isolated command that runs in the repository, and commits as member 0 a minute after the last.
     pub fn command(&self, program: &str) -> Command {
         self.world.clock.set(self.world.clock.get() + 60);
