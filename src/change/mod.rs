@@ -160,6 +160,10 @@ impl Change {
         };
         put(b'n', &commit.author.name);
         put(b'e', &commit.author.email);
+        // Or else rejecting one clean merge would reject all of its author's.
+        if self.files.is_empty() {
+            put(b'c', commit.id.as_bytes());
+        }
         for file in &self.files {
             put(b'f', &file.path);
             put(b's', &[file.status as u8, u8::from(file.made_executable)]);

@@ -2,13 +2,20 @@
 
 mod audit;
 mod corpus;
+mod decide;
+mod demo;
 mod explain;
+mod hook;
 mod input;
+mod install;
+mod log;
 mod open;
 mod output;
 mod progress;
+mod pusher;
 mod report;
 mod scan;
+mod status;
 mod team;
 mod train;
 
@@ -16,6 +23,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use crate::store::decisions::Ruling;
 
 /// Learns how a repository's team writes, and flags commits that probably came from someone else.
 #[derive(Parser)]
@@ -30,6 +39,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show the hook at work on a small fictional team
+    Demo(demo::Args),
     /// Learn from the history of the default branch; a later run reads only what is new
     Train(train::Args),
     /// Judge commits, most suspicious first
@@ -40,6 +51,21 @@ enum Command {
     Explain(explain::Args),
     /// List the members, their aliases, and how much is known of each
     Team(team::Args),
+    /// Set up the hooks, and train
+    Install(install::Args),
+    /// Remove the hooks and restore the earlier ones; the log and decisions stay
+    Uninstall(install::Targets),
+    /// Say whether the hooks are live, how fresh the model is, and the last error
+    Status(status::Args),
+    /// List what the hooks flagged
+    Log(log::Args),
+    /// Record that a flagged commit is fine, so that it passes and is learned
+    Approve(decide::Args),
+    /// Record that a commit must never be learned
+    Reject(decide::Args),
+    /// What the hook scripts call
+    #[command(subcommand)]
+    Hook(hook::Args),
     /// Merge saved JSON Lines findings and render them in another format
     Report(report::Args),
     /// Check or attribute plain files, learning from a folder per author
@@ -74,6 +100,14 @@ fn run(cli: Cli) -> Result<Status> {
         Command::Audit(args) => audit::run(*args),
         Command::Explain(args) => explain::run(args),
         Command::Team(args) => team::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Install(args) => install::install(args),
+        Command::Uninstall(args) => install::uninstall(args),
+        Command::Status(args) => status::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Approve(args) => decide::run(args, Ruling::Approved),
+        Command::Reject(args) => decide::run(args, Ruling::Rejected),
+        Command::Hook(args) => hook::run(args),
         Command::Report(args) => report::run(args),
         Command::Corpus(command) => corpus::run(command),
     }

@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use super::{output, progress::with_progress};
 use crate::{
     git::{Id, Repository},
+    hook::arrivals::decisions_for_training,
     judge::{Decisions, Knowledge},
     report::words::count,
     settings::{Detector, FalseAlarms, Settings},
-    store::{self, Store, lock::Task},
+    store::{Store, lock::Task},
     train,
 };
 
@@ -27,10 +28,10 @@ pub struct RepoArgs {
 pub struct SettingsArgs {
     /// The branch whose history is trusted [default: softid.branch, else the default branch]
     #[arg(long)]
-    branch: Option<String>,
+    pub branch: Option<String>,
     /// The model file [default: softid/model in the git directory]
     #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
+    pub model: Option<PathBuf>,
     /// Which detector gives the verdict [default: fused]
     #[arg(long)]
     detector: Option<Detector>,
@@ -70,7 +71,7 @@ impl Opened {
     }
 
     pub fn decisions(&self) -> Result<Decisions> {
-        Ok(Decisions { now: store::now().as_second(), ..Decisions::default() })
+        Store::new(self.repo.git_dir()).decisions()
     }
 
     /// The model, trained first if there is none.
@@ -86,7 +87,8 @@ impl Opened {
         if let Some(folder) = self.settings.model.parent() {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let (objects, settings, decisions) = (self.repo.objects(), &self.settings, self.decisions()?);
+        let (objects, settings, decisions) =
+            (self.repo.objects(), &self.settings, decisions_for_training(&self.repo, tip)?);
         let (knowledge, training) =
             with_progress("Learning", |progress| train::train(objects, settings, &decisions, tip, progress))?;
         if let Some(reason) = &training.restarted {

@@ -70,6 +70,11 @@ pub(super) fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", visible(&message.to_string()));
 }
 
+/// Writes one escaped line on standard output.
+pub(super) fn say(message: impl Display) -> Result<()> {
+    write_to(None, |out, _| writeln!(out, "{}", visible(&message.to_string())))
+}
+
 /// Runs `write` on the file at `path`, or on standard output. A reader that stops early is no error.
 pub(super) fn write_to(path: Option<&Path>, write: impl FnOnce(&mut dyn Write, Look) -> io::Result<()>) -> Result<()> {
     let buffered = |out: &mut dyn Write, look| {

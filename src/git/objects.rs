@@ -2,7 +2,10 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -21,11 +24,13 @@ pub struct Objects {
     stores: Vec<Arc<Store>>,
     shallow: IdSet,
     idle: Mutex<Vec<Reader>>,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 /// One thread's view of the objects, with its caches.
 pub struct Reader {
     handles: Vec<HandleArc>,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Objects {
@@ -38,7 +43,12 @@ impl Objects {
                 .map(Arc::new)
                 .with_context(|| format!("cannot open the objects in {}", folder.display()))
         };
-        Ok(Self { stores: folders.iter().map(open).collect::<Result<_>>()?, shallow, idle: Mutex::default() })
+        Ok(Self {
+            stores: folders.iter().map(open).collect::<Result<_>>()?,
+            shallow,
+            idle: Mutex::default(),
+            is_interrupted: Arc::default(),
+        })
     }
 
     /// Lends a reader, whose caches stay warm for the next borrower.
@@ -64,12 +74,25 @@ impl Objects {
         !self.shallow.is_empty()
     }
 
+    /// Tells whether the repository had an object before the push in quarantine.
+    pub fn outside_quarantine(&self) -> impl Fn(Id) -> bool + use<> {
+        let mut handle = self.stores[self.stores.len() - 1].to_handle_arc();
+        handle.refresh_never();
+        move |id| gix_object::Exists::exists(&handle, &id.0)
+    }
+
+    /// A switch that makes every later read fail, which stops work on other threads.
+    pub fn interrupter(&self) -> impl FnOnce() + use<> {
+        let is_interrupted = self.is_interrupted.clone();
+        move || is_interrupted.store(true, Ordering::Relaxed)
+    }
+
     fn reader(&self) -> Reader {
         let cache = || Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(DELTA_CACHE)) as Box<_>;
         let mut handles: Vec<_> = self.stores.iter().map(|store| store.to_cache_arc().with_pack_cache(cache)).collect();
         // A quarantine never changes, and a miss there is normal: do not rescan its folder for each one.
         handles.iter_mut().rev().skip(1).for_each(|handle| handle.refresh_never());
-        Reader { handles }
+        Reader { handles, is_interrupted: self.is_interrupted.clone() }
     }
 }
 
@@ -98,6 +121,7 @@ impl Reader {
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
+        ensure!(!self.is_interrupted.load(Ordering::Relaxed), "reading was interrupted");
         let mut data = Vec::new();
         if id.0.is_empty_tree() && kind == Kind::Tree {
             return Ok(data);

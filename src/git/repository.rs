@@ -26,7 +26,7 @@ pub type Config = Vec<(String, String)>;
 impl Repository {
     /// Opens the repository at or above `path`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with_quarantine(path, None)
+        Self::open_with_quarantine(path, &[])
     }
 
     /// Opens the repository at `path`, and never one around it.
@@ -39,7 +39,7 @@ impl Repository {
     }
 
     /// Also reads the objects of a push that git has not accepted yet.
-    pub fn open_with_quarantine(path: &Path, quarantine: Option<&Path>) -> Result<Self> {
+    pub fn open_with_quarantine(path: &Path, quarantine: &[PathBuf]) -> Result<Self> {
         let inner = git2::Repository::open_ext(path, RepositoryOpenFlags::empty(), [] as [&Path; 0])
             .map_err(|error| cannot_open(path, &error))?;
         let hash = match inner.object_format() {
@@ -51,7 +51,9 @@ impl Repository {
             false => IdSet::default(),
         };
         let main = inner.commondir().join("objects");
-        let folders: Vec<&Path> = quarantine.into_iter().chain([main.as_path()]).collect();
+        let is_apart = |folder: &&Path| folder.canonicalize().ok() != main.canonicalize().ok();
+        let folders: Vec<_> =
+            quarantine.iter().map(PathBuf::as_path).filter(is_apart).chain([main.as_path()]).collect();
         let objects = Objects::open(&folders, hash, shallow)?;
         Ok(Self { inner, objects })
     }
@@ -83,6 +85,48 @@ impl Repository {
             pairs.push((entry.name_bytes().to_str_lossy().to_lowercase(), value.to_str_lossy().into_owned()));
         })?;
         Ok(pairs)
+    }
+
+    /// Sets a key in the repository's own config file, or with `None` removes it.
+    pub fn set_config(&self, key: &str, value: Option<&str>) -> Result<()> {
+        let path = self.git_dir().join("config");
+        let change = || {
+            let permissions = path.metadata()?.permissions();
+            let mut config = git2::Config::open(&path)?;
+            let changed = match value {
+                Some(value) => config.set_str(key, value),
+                None => config.remove(key),
+            };
+            match changed {
+                Err(error) if error.code() == ErrorCode::NotFound => return Ok(()),
+                result => result?,
+            }
+            // Unlike git, libgit2 forgets who may read the file, which can hold secrets or be shared.
+            anyhow::Ok(std::fs::set_permissions(&path, permissions)?)
+        };
+        change().with_context(|| format!("cannot set {key} in {} (run softid as the user who owns it)", path.display()))
+    }
+
+    /// The top folder of the work tree, if there is one.
+    pub fn work_dir(&self) -> Option<&Path> {
+        self.inner.workdir()
+    }
+
+    /// `core.hooksPath`, with `~` expanded.
+    pub fn hooks_path(&self) -> Option<PathBuf> {
+        self.inner.config().ok()?.get_path("core.hooksPath").ok()
+    }
+
+    /// What the ref of this full name points at.
+    pub fn target(&self, name: &str) -> Option<Id> {
+        self.inner.refname_to_id(name).ok().map(|id| Id::from_bytes(id.as_bytes()))
+    }
+
+    /// What the direct refs under a prefix such as `refs/tags/` point at, not yet peeled.
+    pub fn targets_under(&self, prefix: &str) -> Result<Vec<Id>> {
+        let references = self.inner.references_glob(&format!("{prefix}*")).context("cannot list the refs")?;
+        let targets = references.filter_map(|reference| reference.map(|reference| reference.target()).transpose());
+        targets.map(|id| Ok(Id::from_bytes(id.context("cannot read a ref")?.as_bytes()))).collect()
     }
 
     /// Every direct ref but the replace refs, by name.

@@ -81,6 +81,13 @@ impl Objects {
         Ok(parents_first(include, found))
     }
 
+    /// Whether `descendant` is `ancestor` or reaches it.
+    pub fn is_ancestor(&self, ancestor: Id, descendant: Id) -> Result<bool> {
+        // The quick walk trusts dates, so only its yes is certain.
+        Ok(self.between(&[ancestor], &[descendant])?.is_empty()
+            || self.history(&[descendant], |id| id == ancestor)?.boundary.contains(&ancestor))
+    }
+
     fn parents<'a>(&self, commit: &'a Commit) -> &'a [Id] {
         if self.is_shallow_boundary(commit.id) { &[] } else { &commit.parents }
     }

@@ -30,6 +30,12 @@ impl Counts {
         counts
     }
 
+    /// Adds commits that have no finding of their own.
+    pub fn with(mut self, verdict: Verdict, count: usize) -> Self {
+        self.by_verdict[verdict as usize] += count;
+        self
+    }
+
     /// How many commits have `verdict`.
     pub fn get(&self, verdict: Verdict) -> usize {
         self.by_verdict[verdict as usize]

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::journal::Journal;
+use crate::git::Id;
 
 /// One move of the default branch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,9 +13,9 @@ pub struct Arrival {
     /// When it was noticed.
     pub time: Timestamp,
     /// Where the branch then stood.
-    pub tip: String,
-    /// What it had gained. Empty in the first record: the history before it is taken as found.
-    pub commits: Vec<String>,
+    pub tip: Id,
+    /// What it had gained. `None` takes the whole history as found, and sets the earlier records aside.
+    pub commits: Option<Vec<Id>>,
 }
 
 impl Store {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::journal::Journal;
+use crate::judge::Decisions;
 
 /// What a person can decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +59,25 @@ impl Store {
         let path = journal.path().display();
         ensure!(read.damaged == 0, "{path} has lines that are not decisions; repair them, or restore it from a backup");
         Ok(read.records)
+    }
+
+    /// The decisions that stand.
+    pub fn decisions(&self) -> Result<Decisions> {
+        let mut decisions = Decisions { now: super::now().as_second(), ..Decisions::default() };
+        for Decision { ruling, commit, digest, .. } in self.decision_history()? {
+            let (chosen, overruled) = match ruling {
+                Ruling::Approved => (&mut decisions.approved, &mut decisions.rejected),
+                Ruling::Rejected => (&mut decisions.rejected, &mut decisions.approved),
+            };
+            let id = commit.parse()?;
+            overruled.ids.remove(&id);
+            chosen.ids.insert(id);
+            if let Some(digest) = digest {
+                overruled.digests.remove(&digest);
+                chosen.digests.insert(digest);
+            }
+        }
+        Ok(decisions)
     }
 
     fn decision_journal(&self) -> Journal<Decision> {

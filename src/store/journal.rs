@@ -108,6 +108,16 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         }
     }
 
+    /// The newest record, without reading the rest.
+    pub fn last(&self) -> Result<Option<T>> {
+        let mut found = Records { records: Vec::new(), damaged: 0 };
+        if let Some(mut file) = if_exists(File::open(&self.path)).with_context(|| cannot_read(&self.path))? {
+            let end = file.metadata()?.len().saturating_sub(1);
+            self.parse(&line_ending_at(&mut file, end)?, &mut found)?;
+        }
+        Ok(found.records.pop())
+    }
+
     fn parse(&self, line: &[u8], found: &mut Records<T>) -> Result<()> {
         let json = content(line);
         match serde_json::from_slice::<Versioned<T>>(json) {
@@ -140,17 +150,7 @@ fn append(path: &Path, lines: &[u8], sync: bool) -> io::Result<()> {
 /// Drops the fragment that a killed writer left, or ends a whole record that lacks only its newline.
 fn finish_last_line(file: &mut File, path: &Path) -> io::Result<u64> {
     let length = file.metadata()?.len();
-    let mut reach = 1;
-    let tail = loop {
-        let mut tail = Vec::new();
-        file.seek(SeekFrom::Start(length.saturating_sub(reach)))?;
-        file.read_to_end(&mut tail)?;
-        match tail.rfind_byte(b'\n') {
-            Some(end) => break tail.split_off(end + 1),
-            None if reach >= length => break tail,
-            None => reach *= 64,
-        }
-    };
+    let tail = line_ending_at(file, length)?;
     if tail.is_empty() {
         Ok(length)
     } else if serde_json::from_slice::<IgnoredAny>(content(&tail)).is_ok() {
@@ -158,6 +158,21 @@ fn finish_last_line(file: &mut File, path: &Path) -> io::Result<u64> {
     } else {
         let whole = length - tail.len() as u64;
         truncate(path, whole).map(|()| whole)
+    }
+}
+
+/// The bytes between `end` and the newline before it.
+fn line_ending_at(file: &mut File, end: u64) -> io::Result<Vec<u8>> {
+    let mut reach = 1;
+    loop {
+        let (mut tail, start) = (Vec::new(), end.saturating_sub(reach));
+        file.seek(SeekFrom::Start(start))?;
+        file.take(end - start).read_to_end(&mut tail)?;
+        match tail.rfind_byte(b'\n') {
+            Some(newline) => return Ok(tail.split_off(newline + 1)),
+            None if start == 0 => return Ok(tail),
+            None => reach *= 64,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! Git applies `core.sharedRepository` to its folders, so whatever is made here follows the folder around it,
 //! whichever user makes it and whatever their umask.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
@@ -21,16 +21,14 @@ pub fn create_dir(path: &Path, like: &Path) -> io::Result<()> {
     let aside = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(path.parent().unwrap_or(path))?;
     fs::set_permissions(aside.path(), fs::metadata(like)?.permissions())?;
     // A rename would replace a folder that is empty, under the feet of whoever just made it.
-    fs::write(aside.path().join(".keep"), "")?;
+    open(&aside.path().join(".keep"))?;
     fs::rename(aside.path(), path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
 }
 
 /// A temporary file in `dir`, with the permissions that a finished one should have.
 pub fn draft(dir: &Path) -> io::Result<NamedTempFile> {
     let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(dir, |name| File::create_new(name))?;
-    if let Some(permissions) = widened(draft.as_file(), dir)? {
-        draft.as_file().set_permissions(permissions)?;
-    }
+    share(draft.path(), dir)?;
     Ok(draft)
 }
 
@@ -52,20 +50,25 @@ pub fn is_draft(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
 }
 
+/// Opens a new file or folder to those who share `dir`, if any do.
 #[cfg(unix)]
-fn widened(file: &File, dir: &Path) -> io::Result<Option<Permissions>> {
+pub fn share(path: &Path, dir: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
     const SETGID_OR_GROUP_WRITABLE: u32 = 0o2020;
     const STICKY: u32 = 0o1000;
 
-    let folder = fs::metadata(if dir.as_os_str().is_empty() { Path::new(".") } else { dir })?.permissions().mode();
+    let folder = fs::metadata(dir.join("."))?.permissions().mode();
     // A sticky folder such as /tmp is open to all, but its files are not meant to be.
-    let is_shared = folder & SETGID_OR_GROUP_WRITABLE != 0 && folder & STICKY == 0;
-    let own = file.metadata()?.permissions().mode();
-    Ok(is_shared.then(|| Permissions::from_mode(own | (folder & 0o664))))
+    if folder & SETGID_OR_GROUP_WRITABLE == 0 || folder & STICKY != 0 {
+        return Ok(());
+    }
+    let own = fs::metadata(path)?;
+    let granted = folder & if own.is_dir() { 0o775 } else { 0o664 };
+    fs::set_permissions(path, fs::Permissions::from_mode(own.permissions().mode() | granted))
 }
 
+/// Elsewhere, new files inherit their folder's access rules.
 #[cfg(not(unix))]
-fn widened(_: &File, _: &Path) -> io::Result<Option<Permissions>> {
-    Ok(None)
+pub fn share(_: &Path, _: &Path) -> io::Result<()> {
+    Ok(())
 }

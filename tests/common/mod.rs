@@ -1,10 +1,14 @@
 //! Real repositories in temporary folders, with a fixed clock and none of the user's settings.
 
+pub mod server;
+
 use std::cell::{Cell, RefCell};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use softid::finding::Finding;
 use softid::fixture::{self, Draft, Forgery, Story};
@@ -95,6 +99,11 @@ impl Repo {
         self.add(&[self.draft(|story| story.forged(forgery, 0))]).remove(0)
     }
 
+    /// A file's worth of the intruder's code.
+    pub fn foreign_code(&self) -> String {
+        self.draft(|story| story.forged(Forgery::Careless, 0)).edits.remove(0).text + "\n"
+    }
+
     /// Takes drafts from the story, to alter before [`Repo::add`].
     pub fn draft<T>(&self, write: impl FnOnce(&mut Story) -> T) -> T {
         write(&mut self.world.story.borrow_mut())
@@ -130,6 +139,12 @@ impl Repo {
         fixture::output(self.command("git").args(arguments)).unwrap()
     }
 
+    /// Like [`Repo::git`], with `input` on its standard input.
+    #[track_caller]
+    pub fn git_with(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+        Run::with_input(self.command("git").args(arguments), input).exits(0).stdout.trim().to_owned()
+    }
+
     /// Runs softid in the repository.
     pub fn softid(&self, arguments: &[&str]) -> Run {
         Run::of(self.command(SOFTID).args(arguments))
@@ -150,6 +165,7 @@ impl Repo {
         let author = self.world.story.borrow().members().remove(0);
         let mut command = Command::new(program);
         fixture::isolate(&mut command).current_dir(&self.path).env("GIT_CEILING_DIRECTORIES", self.world.root.path());
+        command.env("NO_PROXY", "*").env("no_proxy", "*");
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), &author.name).env(format!("GIT_{role}_EMAIL"), &author.email);
             command.env(format!("GIT_{role}_DATE"), format!("{} +0100", self.world.clock.get()));
@@ -200,5 +216,15 @@ impl Run {
 
     fn mentions(&self, text: &str) -> bool {
         self.stdout.contains(text) || self.stderr.contains(text)
+    }
+}
+
+/// Waits for something that happens in the background.
+#[track_caller]
+pub fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < Duration::from_secs(120), "still waiting after two minutes");
+        thread::sleep(Duration::from_millis(20));
     }
 }
