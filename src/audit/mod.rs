@@ -21,6 +21,7 @@ use crate::git::{Repository, parse_mailmap};
 use crate::judge::{Decisions, Knowledge};
 use crate::report::forge;
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::team::fleet::{Fleet, Member};
 use crate::train::require_whole_history;
 use plan::{Plan, Tips};
@@ -103,7 +104,7 @@ impl Audit<'_> {
         }
         require_whole_history(repo.objects())?;
         let settings = (self.settings)(&repo)?;
-        let decisions = Decisions::default();
+        let decisions = Store::new(repo.git_dir()).decisions()?;
         let tips = Tips::read(&repo, &settings, &self.options)?;
         let scope = format!("{}: {}", target.name, tips.describe(&self.options));
         let mut audited = Audited { scope, fail_on: Some(settings.fail_on), ..Audited::default() };
