@@ -13,6 +13,5 @@ mod learning;
 mod notify;
 mod pushes;
 mod report;
-mod report;
 mod review;
 mod scan;
