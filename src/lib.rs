@@ -6,6 +6,7 @@ pub mod change;
 pub mod cli;
 pub mod corpus;
 pub mod demo;
+pub mod evaluate;
 pub mod features;
 pub mod finding;
 pub mod fixture;

@@ -24,7 +24,7 @@ const MAX_CONTEXT: usize = 1 << 20;
 /// Fewer bytes than this, such as a lone brace, match a removed line by chance.
 const MIN_MOVED: usize = 16;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Change {
     pub files: Vec<File>,
     text: Vec<u8>,
@@ -32,7 +32,7 @@ pub struct Change {
     context_bytes: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct File {
     pub path: BString,
     pub status: Status,
@@ -68,7 +68,7 @@ pub enum Content {
 }
 
 /// Adjacent removed and added lines.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     /// The number of the first added line, from 1.
     pub line: u32,
@@ -140,6 +140,17 @@ impl Change {
 
     pub fn text(&self, line: &Line) -> &[u8] {
         &self.text[line.span.start as usize..line.span.end as usize]
+    }
+
+    /// A copy with `text` pasted below the other edits of one of its files.
+    pub fn with_passage(&self, file: usize, text: &[u8]) -> Result<Self> {
+        let mut change = self.clone();
+        let mut host = change.files.remove(file);
+        let line = host.blocks.last().map_or(1, |block| block.line + block.added.len() as u32 + 1);
+        change.add_block(&mut host, line, b"", text)?;
+        change.files.insert(file, host);
+        change.mark_moved_lines();
+        Ok(change)
     }
 
     /// The files that could not be read, with the cause.
@@ -220,7 +231,7 @@ impl Change {
         let room = MAX_CONTEXT.saturating_sub(self.context_bytes).min(MAX_CONTEXT / 8);
         if let (Some(old), Some(longest)) = (before.first(), edits.iter().max_by_key(|edit| edit.added.len())) {
             let start = longest.offset.saturating_sub(room / 2).min(old.len().saturating_sub(room));
-            if file.added().count() >= 4 {
+            if !longest.added.is_empty() {
                 file.context = old[start..old.len().min(start + room)].to_vec();
                 self.context_bytes += file.context.len();
             }

@@ -4,6 +4,7 @@ mod audit;
 mod corpus;
 mod decide;
 mod demo;
+mod evaluate;
 mod explain;
 mod hook;
 mod input;
@@ -66,6 +67,8 @@ enum Command {
     /// What the hook scripts call
     #[command(subcommand)]
     Hook(hook::Args),
+    /// Replay this repository with forgeries mixed in, and report what would be caught
+    Evaluate(evaluate::Args),
     /// Merge saved JSON Lines findings and render them in another format
     Report(report::Args),
     /// Check or attribute plain files, learning from a folder per author
@@ -95,6 +98,7 @@ fn run(cli: Cli) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     match cli.command {
+        Command::Evaluate(args) => evaluate::run(args),
         Command::Train(args) => train::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Audit(args) => audit::run(*args),

@@ -20,17 +20,12 @@ use crate::{
     },
     git::{Commit, Signature},
     model::{
-        fusion::{FITTED, add_odds},
+        fusion::{FITTED, Kind, add_odds},
         lanes::{LANES, Reading},
     },
     team::{Claim, Sighting, identity},
 };
 
-/// The hypothesis of a deliberate attack: rare traits, backed by whatever else is out of character.
-/// Its bias keeps it to about a fifth of the default budget of false alarms.
-const ATTACK_BIAS: f32 = -7.5;
-const ATTACK_WEIGHTS: [f32; 4] = [0.3, 0.3, 0.3, 0.3];
-const STAMP_WEIGHT: f32 = 0.8;
 /// The evidence of a commit with no passage at all.
 const NO_PASSAGE: f32 = -8.0;
 
@@ -234,9 +229,10 @@ impl Weighed {
             (kind.bias, std::array::from_fn(|at| if at < 4 { kind.weights[at] * self.channels[at] } else { 0.0 }))
         });
         // An attacker may copy everything else from the member, so fitting in clears nothing.
-        let [message, code, clock, passage] = std::array::from_fn(|at| ATTACK_WEIGHTS[at] * self.channels[at].max(0.0));
-        let attack = [message, code, clock, passage, self.firsts, STAMP_WEIGHT * self.stamps];
-        forgers.chain([(ATTACK_BIAS, attack)]).collect()
+        let [message, code, clock, passage] = self.channels.map(|evidence| evidence.max(0.0));
+        let signals = [message, code, clock, passage, self.firsts, self.stamps];
+        let attack = std::array::from_fn(|at| FITTED.attack.weights[at] * signals[at]);
+        forgers.chain([(FITTED.attack.bias, attack)]).collect()
     }
 
     /// The log odds that any hypothesis holds, so that faking one channel does not cancel the others.
@@ -248,7 +244,8 @@ impl Weighed {
     /// The log odds that a passage is a payload, whoever wrote the rest.
     pub fn of_passage(passage: f32, firsts: f32) -> f32 {
         let pasted = FITTED.kinds.last().map_or(f32::MIN, |kind| kind.bias + kind.weights[3] * passage);
-        add_odds(&[pasted, ATTACK_BIAS + firsts + ATTACK_WEIGHTS[3] * passage.max(0.0)])
+        let Kind { bias, weights } = FITTED.attack;
+        add_odds(&[pasted, bias + weights[3] * passage.max(0.0) + weights[4] * firsts])
     }
 
     pub fn payload(&self) -> f32 {

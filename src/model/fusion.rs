@@ -19,7 +19,9 @@ pub struct Fitted {
     pub clock: Channel,
     pub passage: Channel,
     /// One hypothesis for each kind of forger.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<Kind<4>>,
+    /// The hypothesis of a deliberate attack: rare traits, backed by whatever else is out of character.
+    pub attack: Kind<6>,
     pub tail: Tail,
     /// For each trait, the share of commits that have it in a typical repository.
     pub trait_rates: Vec<f32>,
@@ -35,10 +37,11 @@ pub struct Channel {
 }
 
 #[derive(Deserialize)]
-pub struct Kind {
+#[serde(bound = "[f32; N]: Deserialize<'de>")]
+pub struct Kind<const N: usize> {
     pub bias: f32,
-    /// For the message, the code, the clock and the most foreign passage.
-    pub weights: [f32; 4],
+    /// For the message, the code, the clock, the most foreign passage, then any traits and stamps.
+    pub weights: [f32; N],
 }
 
 /// Where genuine commits' log odds lie in a typical repository.

@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod escape;
+pub mod evaluation;
 pub mod explain;
 pub mod forge;
 mod github;

@@ -1,0 +1,249 @@
+#!/usr/bin/env python3
+"""Fit src/model/fusion.json to forgeries replayed on the repositories in fit.tsv.
+
+    bench/fit.py collect target/release/softid --clones 'clones/{owner}/{name}' --cases cases
+    bench/fit.py fit --cases cases --output src/model/fusion.json
+    bench/fit.py ablate --cases cases --fusion src/model/fusion.json
+
+`collect` runs `softid evaluate --cases`. Needs numpy and scipy.
+"""
+
+import argparse
+import csv
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp, softmax
+from scipy.stats import rankdata
+
+Array = NDArray[Any]
+Json = dict[str, Any]
+
+TRACKS = ("careless", "careful", "mimic", "graft")
+# Each channel learns from the track on which it is forged.
+CHANNELS = {"message": "careful", "code": "careful", "clock": "careless", "passage": "graft"}
+# The channels that each kind of forger leaves in their own hand. The last kind is the pasted passage.
+KINDS = np.array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+# How much each track counts in the mixture, against genuine commits at 1.
+TRACK_WEIGHTS = {"careless": 0.03, "careful": 0.03, "mimic": 0.03, "graft": 0.015}
+# The message, code, clock, passage, traits and stamps, in the hypothesis of a deliberate attack.
+ATTACK_WEIGHTS = [0.3, 0.3, 0.3, 0.3, 1.0, 0.8]
+ATTACK_SHARE = 0.002
+HIDDEN, STEPS, BATCH, DECAY = 16, 2500, 512, 2e-4
+SUBSTANTIAL_LINES = 5
+PASSAGES = 4
+
+
+@dataclass
+class Cases:
+    repo: Array
+    track: Array
+    substantial: Array
+    by_colleague: Array
+    inputs: dict[str, Array]  # case, instance, input; NaN where there is no instance
+    attack: Array  # the evidence of traits and of stamps
+    traits: list[list[int]]
+
+
+def collect(options: argparse.Namespace) -> None:
+    def clone(repo: str) -> str:
+        owner, name = repo.split("/")
+        return str(options.clones.format(owner=owner, name=name))
+
+    options.cases.mkdir(parents=True, exist_ok=True)
+    with options.corpus.open() as corpus:
+        for row in csv.DictReader(corpus, delimiter="\t"):
+            cases = options.cases / (row["repo"].replace("/", "+") + ".jsonl")
+            where = ["--repo", clone(row["repo"]), "--rev", row["tip"], "--foreign", clone(row["foreign"])]
+            command = [options.softid, "evaluate", *where, "--cases", str(cases)]
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+
+def read_cases(folder: Path) -> Cases:
+    rows = [(path.stem, json.loads(line)) for path in sorted(folder.glob("*.jsonl")) for line in path.open()]
+    measured = [row["measurements"] for _, row in rows]
+    inputs = {}
+    for name in CHANNELS:
+        instances = [m["passages"] if name == "passage" else [m[name]] * bool(m[name]) for m in measured]
+        width = len(next(found for found in instances if found)[0])
+        inputs[name] = np.full((len(rows), PASSAGES if name == "passage" else 1, width), np.nan, np.float32)
+        for at, found in enumerate(instances):
+            if found:
+                inputs[name][at, : len(found)] = found
+    return Cases(
+        repo=np.array([repo for repo, _ in rows]),
+        track=np.array([row["track"] for _, row in rows]),
+        substantial=np.array([row["source_lines"] >= SUBSTANTIAL_LINES for _, row in rows]),
+        by_colleague=np.array([row["by_colleague"] for _, row in rows]),
+        inputs=inputs,
+        attack=np.array([[m["firsts"], m["stamps"]] for m in measured]),
+        traits=[row["traits"] for _, row in rows],
+    )
+
+
+def balanced(cases: Cases, track: str, usable: Array) -> Array:
+    """Weights under which neither the repository nor a commit's being small says whether it is forged."""
+    weights = np.zeros(len(cases.track))
+    trust = np.where(cases.by_colleague, 0.1, 1.0) * usable
+    for repo in np.unique(cases.repo):
+        for substantial, share in ((True, 0.75), (False, 0.25)):
+            group = (cases.repo == repo) & (cases.substantial == substantial)
+            sides = [group * trust * (cases.track == side) for side in ("genuine", track)]
+            size = min(side.sum() for side in sides)
+            if size > 0:
+                weights += sum(side / side.sum() for side in sides) * share * size / (size + 100)
+    return np.asarray(weights / weights.sum())
+
+
+def fit_channel(x: Array, forged: Array, weights: Array) -> Json:
+    """A network with one hidden layer and a direct path. A case's evidence is its strongest instance's."""
+    rng = np.random.default_rng(0)
+    mean, scale = np.nanmean(x, axis=(0, 1)), np.nanstd(x, axis=(0, 1)) + 1e-3
+    absent = np.isnan(x[..., 0])
+    x = np.concatenate([np.ones((*absent.shape, 1), np.float32), np.nan_to_num((x - mean) / scale)], axis=2)
+    width = x.shape[2]
+    parameters = [rng.normal(0, width**-0.5, (width, HIDDEN)), rng.normal(0, 0.1, HIDDEN), np.zeros(width)]
+    first, second = ([np.zeros_like(p) for p in parameters] for _ in range(2))
+    for step, batch in enumerate(rng.choice(len(x), (STEPS, BATCH), p=weights), 1):
+        inner, outer, direct = parameters
+        flat = x[batch].reshape(-1, width)
+        sums = flat @ inner
+        damping = (1 + sums * sums) ** -0.5
+        evidence = np.where(absent[batch], -1e9, ((sums * damping) @ outer + flat @ direct).reshape(BATCH, -1))
+        top = np.arange(BATCH) * x.shape[1] + evidence.argmax(axis=1)
+        error = (expit(evidence.max(axis=1)) - forged[batch]) / BATCH
+        flat, sums, damping = flat[top], sums[top], damping[top]
+        gradients = [flat.T @ (error[:, None] * outer * damping**3), error @ (sums * damping), error @ flat]
+        for p, g, m, v in zip(parameters, gradients, first, second, strict=True):
+            g += 5 * DECAY * p
+            m += 0.1 * (g - m)
+            v += 0.01 * (g * g - v)
+            p -= 0.01 * (1 - step / STEPS) * m / (np.sqrt(v / (1 - 0.99**step)) + 1e-8)
+
+    def unscaled(w: Array) -> list[float]:
+        return [float(f"{value:.4g}") for value in (w[0] - w[1:] @ (mean / scale), *(w[1:] / scale))]
+
+    inner, outer, direct = parameters
+    units = [unscaled(column) for column in inner.T]
+    units = [[u[0], round(float(o), 4), *u[1:]] for u, o in zip(units, outer, strict=True) if abs(o) > 0.01]
+    return {"units": units, "direct": unscaled(direct)}
+
+
+def evidence_of(fusion: Json, cases: Cases) -> Array:
+    """As src/judge/evidence.rs weighs them."""
+    columns = []
+    for name, x in cases.inputs.items():
+        units, direct = np.array(fusion[name]["units"]), np.array(fusion[name]["direct"])
+        sums = x @ units[:, 2:].T + units[:, 0]
+        values = (sums / np.sqrt(1 + sums * sums)) @ units[:, 1] + x @ direct[1:] + direct[0]
+        columns.append(np.nan_to_num(values, nan=-8 if name == "passage" else 0).max(axis=1))
+    return np.stack(columns, axis=1)
+
+
+def fit_kinds(cases: Cases, evidence: Array) -> list[Json]:
+    forged = cases.track != "genuine"
+    everything = np.ones(len(forged), bool)
+    weights = sum(balanced(cases, t, everything) * np.where(forged, w, 0.25) for t, w in TRACK_WEIGHTS.items())
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        odds = evidence @ (flat[4:].reshape(4, 4) * KINDS).T + flat[:4]
+        total = logsumexp(odds, axis=1)
+        error = (weights * (expit(total) - forged))[:, None] * softmax(odds, axis=1)
+        gradient = np.concatenate([error.sum(axis=0), (error.T @ evidence * KINDS).ravel()])
+        return 100 * float(weights @ (np.logaddexp(0, total) - forged * total)), 100 * gradient
+
+    best = minimize(loss, np.concatenate([np.full(4, -3.5), KINDS.ravel()]), jac=True, method="L-BFGS-B").x.round(4)
+    return [{"bias": b, "weights": list(w)} for b, w in zip(best[:4], best[4:].reshape(4, 4), strict=True)]
+
+
+def log_odds(fusion: Json, evidence: Array, attack: Array) -> Array:
+    kinds = [kind["bias"] + evidence @ kind["weights"] for kind in fusion["kinds"]]
+    weights = np.array(fusion["attack"]["weights"])
+    kinds.append(fusion["attack"]["bias"] + evidence.clip(0) @ weights[:4] + attack @ weights[4:])
+    return np.asarray(logsumexp(kinds, axis=0))
+
+
+def fit(options: argparse.Namespace) -> None:
+    cases = read_cases(options.cases)
+    fusion: Json = {}
+    for name, track in CHANNELS.items():
+        weights = balanced(cases, track, ~np.isnan(cases.inputs[name][:, 0, 0]))
+        used = weights > 0
+        fusion[name] = fit_channel(cases.inputs[name][used], cases.track[used] == track, weights[used])
+    evidence = evidence_of(fusion, cases)
+    fusion["kinds"] = fit_kinds(cases, evidence)
+    genuine = [(cases.repo == repo) & (cases.track == "genuine") for repo in np.unique(cases.repo)]
+
+    def typical(values: Array, share: float) -> float:
+        return round(float(np.median([np.quantile(values[group], share) for group in genuine])), 4)
+
+    # Too few attacks are public to fit their hypothesis, so its weights are set by judgement. Its bias
+    # is fitted: by itself it flags ATTACK_SHARE of genuine commits.
+    fusion["attack"] = {"bias": -1e9, "weights": ATTACK_WEIGHTS}
+    threshold = typical(log_odds(fusion, evidence, cases.attack), 0.99 + ATTACK_SHARE)
+    attack = np.concatenate([evidence.clip(0), cases.attack], axis=1) @ ATTACK_WEIGHTS
+    fusion["attack"]["bias"] = round(threshold - typical(attack, 1 - ATTACK_SHARE), 4)
+    odds = log_odds(fusion, evidence, cases.attack)
+    q90, q99 = typical(odds, 0.9), typical(odds, 0.99)
+    slope = np.log(499 / 19) / (typical(odds, 0.998) - typical(odds, 0.95))
+    fusion["tail"] = {"q90": q90, "q99": q99, "slope": round(slope, 4)}
+    count = 1 + max(max(traits, default=0) for traits in cases.traits)
+    has = np.array([np.bincount(np.array(traits, int), minlength=count) for traits in cases.traits])
+    fusion["trait_rates"] = [float(f"{r:.3g}") for r in np.mean([has[g].mean(axis=0) for g in genuine], axis=0) + 1e-4]
+    options.output.write_text("{\n" + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in fusion.items()) + "\n}\n")
+    print("fitted |", figures(cases, odds))
+
+
+def figures(cases: Cases, score: Array) -> str:
+    """For each track: AUC and the share caught at 1% false alarms, on substantial commits, as means over repositories."""
+    cells = []
+    for track in TRACKS:
+        found = []
+        for repo in np.unique(cases.repo):
+            group = (cases.repo == repo) & cases.substantial & ~cases.by_colleague
+            genuine, forged = (score[group & (cases.track == side)] for side in ("genuine", track))
+            if min(len(genuine), len(forged)) >= 30:
+                ranks = rankdata(np.concatenate([forged, genuine]))[: len(forged)]
+                auc = (ranks.mean() - (len(forged) + 1) / 2) / len(genuine)
+                found.append((auc, np.mean(forged > np.quantile(genuine, 0.99))))
+        cells.append("{:.3f}, {:.0%}".format(*np.mean(found, axis=0)))
+    return " | ".join(cells)
+
+
+def ablate(options: argparse.Namespace) -> None:
+    cases, fusion = read_cases(options.cases), json.loads(options.fusion.read_text())
+    evidence = evidence_of(fusion, cases)
+    print("| signals |", " | ".join(TRACKS), "|\n|---|---|---|---|---|")
+    print("| all |", figures(cases, log_odds(fusion, evidence, cases.attack)), "|")
+    for at, name in enumerate(CHANNELS):
+        without = np.where(np.arange(4) == at, -8 if name == "passage" else 0, evidence)
+        print(f"| without {name} |", figures(cases, log_odds(fusion, without, cases.attack)), "|")
+    print("| without traits and stamps |", figures(cases, log_odds(fusion, evidence, 0 * cases.attack)), "|")
+    for at, name in enumerate(CHANNELS):
+        print(f"| {name} alone |", figures(cases, evidence[:, at]), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(required=True)
+    parsers = {command: commands.add_parser(command.__name__) for command in (collect, fit, ablate)}
+    for command, subparser in parsers.items():
+        subparser.add_argument("--cases", type=Path, required=True, help="a folder with one file per repository")
+        subparser.set_defaults(run=command)
+    parsers[collect].add_argument("softid")
+    parsers[collect].add_argument("--clones", required=True, help="where the clones are")
+    parsers[collect].add_argument("--corpus", type=Path, default=Path(__file__).with_name("fit.tsv"))
+    parsers[fit].add_argument("--output", type=Path, required=True)
+    parsers[ablate].add_argument("--fusion", type=Path, required=True)
+    options = parser.parse_args()
+    options.run(options)
+
+
+if __name__ == "__main__":
+    main()

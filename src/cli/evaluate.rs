@@ -1,0 +1,76 @@
+//! `softid evaluate`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::{Status, open::RepoArgs, output, progress::with_progress};
+use crate::{
+    evaluate::{Replay, Track, summary::Summary},
+    git::Repository,
+    report::{evaluation, json, page::Page},
+};
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Jsonl,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Replay the history of this revision [default: the default branch]
+    #[arg(long)]
+    rev: Option<String>,
+    /// How many of the newest commits to try, up to half of the history
+    #[arg(long, value_name = "N", default_value_t = 1500)]
+    commits: usize,
+    /// Also try passages pasted from this repository, which should be in the same language
+    #[arg(long, value_name = "DIR")]
+    foreign: Option<PathBuf>,
+    /// Chooses which member each forgery names
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Also write every case, with its measurements, to this file as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
+    /// How to write the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write the results to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    repo: RepoArgs,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let opened = args.repo.open()?;
+    let tip = opened.trusted_tip(args.rev.as_deref())?;
+    let foreign = args.foreign.as_deref().map(Repository::open).transpose()?;
+    let replay = Replay {
+        objects: opened.repo.objects(),
+        settings: &opened.settings,
+        decisions: &opened.decisions()?,
+        commits: args.commits,
+        foreign: foreign.as_ref().map(|repo| repo.resolve("HEAD").map(|tip| (repo.objects(), tip))).transpose()?,
+        seed: args.seed,
+    };
+    let cases = with_progress("Replaying", |progress| replay.run(tip, progress))?;
+    ensure!(
+        cases.iter().any(|case| case.track == Track::Genuine),
+        "too little history to evaluate; try again once members have made about 50 commits"
+    );
+    if args.cases.is_some() {
+        output::write_to(args.cases.as_deref(), |out, _| {
+            cases.iter().try_for_each(|case| json::write_line(out, case))
+        })?;
+    }
+    let summary = Summary::of(&cases);
+    output::write_to(args.output.as_deref(), |out, look| match args.format {
+        Format::Text => evaluation::write(&mut Page::new(out, look), &summary),
+        Format::Jsonl => json::write_line(out, &summary),
+    })?;
+    Ok(Status::Clean)
+}

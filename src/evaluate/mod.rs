@@ -1,0 +1,186 @@
+//! Replays a history with forgeries mixed in.
+
+mod forge;
+pub mod summary;
+
+use anyhow::Result;
+use forge::Foreign;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::{
+    change::{Change, Role},
+    finding::Verdict,
+    git::{Commit, Id, Objects},
+    judge::{Decisions, Knowledge, assess, conclude, evidence::Measurements, records::Assessment},
+    settings::Settings,
+    train::{self, Learner, Observer, Step, learner::Seen},
+};
+
+/// Each forger's commit is tried under this many names.
+const VICTIMS: usize = 2;
+/// Someone with fewer earlier commits than this plays the stranger.
+const STRANGER_COMMITS: u32 = 2;
+/// Victims are drawn from this many of the latest genuine commits.
+const RECENT: usize = 128;
+
+/// What a forger takes from the member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Track {
+    Genuine,
+    /// The name.
+    Careless,
+    /// The name and clock.
+    Careful,
+    /// The name, clock and message.
+    Mimic,
+    /// The whole commit, into which they slip lines from another project.
+    Graft,
+}
+
+/// One judged commit, real or forged.
+#[derive(Clone, Debug, Serialize)]
+pub struct Case {
+    pub track: Track,
+    /// The real commit whose change it has.
+    pub commit: Id,
+    pub member: String,
+    pub time: i64,
+    /// Lines added to source files.
+    pub source_lines: usize,
+    pub by_colleague: bool,
+    pub score: f64,
+    pub flagged: bool,
+    pub signals: std::collections::BTreeMap<String, f64>,
+    pub measurements: Measurements,
+    /// The indices of its traits.
+    pub traits: Vec<u8>,
+}
+
+pub struct Replay<'a> {
+    pub objects: &'a Objects,
+    pub settings: &'a Settings,
+    pub decisions: &'a Decisions,
+    /// How many of the newest commits to try; never more than half of them.
+    pub commits: usize,
+    /// Another project and its tip, to take grafts from.
+    pub foreign: Option<(&'a Objects, Id)>,
+    pub seed: u64,
+}
+
+impl Replay<'_> {
+    pub fn run(&self, tip: Id, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Vec<Case>> {
+        train::require_whole_history(self.objects)?;
+        let history = self.objects.history(&[tip], |_| false)?.commits;
+        let total = history.len();
+        let mut forger = Forger {
+            replay: self,
+            skip: total - self.commits.min(total / 2),
+            foreign: self.foreign.map(|(objects, tip)| Foreign::new(objects, tip)).transpose()?,
+            rng: fastrand::Rng::with_seed(self.seed),
+            recent: Vec::new(),
+            cases: Vec::new(),
+        };
+        let steps: Vec<_> = history.into_iter().map(|commit| Step { commit, learn: true }).collect();
+        Learner::new(self.objects, self.settings, self.decisions, Knowledge::new(self.settings)).run(
+            &steps,
+            &mut forger,
+            progress,
+        )?;
+        Ok(forger.cases)
+    }
+}
+
+struct Forger<'a> {
+    replay: &'a Replay<'a>,
+    skip: usize,
+    foreign: Option<Foreign<'a>>,
+    rng: fastrand::Rng,
+    recent: Vec<Commit>,
+    cases: Vec<Case>,
+}
+
+/// A case before it is judged.
+struct Draft<'a> {
+    track: Track,
+    commit: Commit,
+    change: std::borrow::Cow<'a, Change>,
+    by_colleague: bool,
+}
+
+impl Observer for Forger<'_> {
+    fn observe(&mut self, knowledge: &Knowledge, batch: &[Seen]) -> Result<()> {
+        let skipped = self.skip.min(batch.len());
+        self.skip -= skipped;
+        let scored = batch[skipped..].iter().filter_map(|seen| match seen.assessment {
+            Assessment::Scored(scored) => Some((seen.commit, seen.change?, scored)),
+            _ => None,
+        });
+        let (genuine, others): (Vec<_>, Vec<_>) = scored.partition(|(.., scored)| scored.is_member);
+        let mut drafts = Vec::new();
+        for &(commit, change, _) in &genuine {
+            let draft = |track, change| Draft { track, commit: commit.clone(), change, by_colleague: false };
+            drafts.push(draft(Track::Genuine, std::borrow::Cow::Borrowed(change)));
+            if !commit.is_merge() {
+                self.recent.push(commit.clone());
+                let grafted = self.foreign.as_ref().and_then(|foreign| foreign.graft(change, &mut self.rng));
+                drafts.extend(grafted.map(|change| draft(Track::Graft, std::borrow::Cow::Owned(change))));
+            }
+        }
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT));
+
+        let is_stranger =
+            |person: Option<_>| person.is_none_or(|id| knowledge.team.person(id).commits < STRANGER_COMMITS);
+        let mut forgers: Vec<_> =
+            others.iter().filter(|(commit, _, scored)| !commit.is_merge() && is_stranger(scored.person)).collect();
+        // A closed team has no strangers' commits, so colleagues stand in.
+        let by_colleague = forgers.is_empty();
+        if by_colleague {
+            forgers.extend(genuine.iter().filter(|(commit, ..)| !commit.is_merge()).step_by(8));
+        }
+        for (commit, change, scored) in forgers {
+            let victims: Vec<_> = self
+                .recent
+                .iter()
+                .filter(|victim| knowledge.team.claim(&victim.author).person != scored.person)
+                .collect();
+            for victim in self.rng.choose_multiple(victims, VICTIMS) {
+                drafts.extend([Track::Careless, Track::Careful, Track::Mimic].map(|track| {
+                    let (commit, change) = (forge::relabel(commit, victim, track), std::borrow::Cow::Borrowed(*change));
+                    Draft { track, commit, change, by_colleague }
+                }));
+            }
+        }
+        let replay = self.replay;
+        self.cases.par_extend(drafts.par_chunks(16).flat_map_iter(|drafts| judge(replay, knowledge, drafts)));
+        Ok(())
+    }
+}
+
+fn judge(replay: &Replay, knowledge: &Knowledge, drafts: &[Draft]) -> Vec<Case> {
+    let inputs: Vec<_> = drafts.iter().map(|draft| (&draft.commit, &*draft.change)).collect();
+    let case = |(draft, assessed): (&Draft, crate::judge::Assessed)| {
+        let finding =
+            conclude(knowledge, replay.settings, &Decisions::default(), &draft.commit, None, &assessed.assessment);
+        Some(Case {
+            track: draft.track,
+            commit: draft.commit.id,
+            member: finding.member?,
+            time: draft.commit.committer.time,
+            source_lines: source_lines(&draft.change),
+            by_colleague: draft.by_colleague,
+            score: finding.score?,
+            flagged: finding.verdict == Verdict::Suspect,
+            signals: finding.signals,
+            measurements: assessed.weighed?.0,
+            traits: { assessed.lesson.sighting.traits }.iter().map(|which| which as u8).collect(),
+        })
+    };
+    drafts.iter().zip(assess(knowledge, &inputs)).filter_map(case).collect()
+}
+
+fn source_lines(change: &Change) -> usize {
+    let sources = change.files.iter().filter(|file| file.role == Role::Source && file.is_handwritten());
+    sources.map(|file| file.added().count()).sum()
+}
