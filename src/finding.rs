@@ -57,6 +57,9 @@ pub struct Finding {
     /// The author date that the commit claims, in seconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<i64>,
+    /// The committer date that it claims.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed: Option<i64>,
     /// The usual name of the member that the commit claims.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
@@ -212,6 +215,7 @@ impl Finding {
             reasons: Vec::new(),
             hunks: Vec::new(),
             time: None,
+            committed: None,
             member: None,
             cause: None,
             repo: None,
@@ -230,6 +234,11 @@ impl Finding {
     /// Whether it is an [`unread_repository`](Self::unread_repository) and not a commit.
     pub fn is_whole_repository(&self) -> bool {
         self.commit == NO_COMMIT
+    }
+
+    /// The later of its two dates: an intruder who amends a commit leaves its old author date.
+    pub fn date(&self) -> Option<i64> {
+        self.time.max(self.committed)
     }
 
     /// Whether it makes a run exit with status 1.

@@ -100,6 +100,7 @@ fn an_audit_leads_with_suspects_and_groups_the_rest() {
         in_repo(0, "al", "suspect", "web"),
         in_repo(1, "al", "team", "web"),
         in_repo(2, "al", "suspect", "api"),
+        in_repo(30, "al", "team", "api"),
         in_repo(40, "al", "suspect", "api"),
     ];
     findings.extend((100..400).map(|number| in_repo(number, "visitor", "outsider", "web")));
@@ -109,6 +110,21 @@ fn an_audit_leads_with_suspects_and_groups_the_rest() {
         .says("2023-11-14 to 2023-11-16  al: 2 suspect of 3 commits")
         .says("in 2 repositories at once: api, web");
     assert_eq!(run.stdout.lines().filter(|line| line.contains("visitor")).count(), 1);
+}
+
+#[test]
+fn an_episode_goes_by_committer_dates_and_one_change_is_listed_once() {
+    let suspect = |number, text: &str| {
+        let diff = json!([{ "path": "ci.yml", "line": 1, "lines": [{ "mark": "foreign", "text": text }] }]);
+        let detail = json!({ "diff": diff, "omitted_lines": 0, "habits": [], "resembles": [] });
+        with(with(finding(number, "al", "suspect", 0.99), "detail", detail), "repo", "web")
+    };
+    let squashed = [suspect(0, "one"), suspect(1, "one")];
+    render(&squashed, &[]).says("Suspects (1)").says("same change: 000000000001").never_says("Episodes");
+    let amended = with(suspect(0, "two"), "committed", 1_700_000_000 + 430 * DAY);
+    render(&[amended, suspect(400, "one")], &[])
+        .says("2023-11-14, committed 2025-01-17")
+        .says("2024-12-18 to 2025-01-17  al: 2 suspect of 2 commits");
 }
 
 #[test]

@@ -57,7 +57,9 @@ fn under(folder: &Path) -> Vec<Target> {
         found.push(Target { name: name(path.strip_prefix(folder).unwrap_or(&path)), path });
     }
     if found.is_empty() {
-        let location = real(folder);
+        // A link keeps the name that the user knows it by.
+        let is_named = is_repository(folder) && folder.file_name().is_some_and(|name| name != ".git");
+        let location = if is_named { folder.to_owned() } else { real(folder) };
         let top = location.ancestors().find(|path| is_repository(path) && !path.ends_with(".git")).unwrap_or(&location);
         found.push(Target { name: name(top.file_name().map_or(top, Path::new)), path: folder.to_owned() });
     }

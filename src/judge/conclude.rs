@@ -65,7 +65,7 @@ fn about(commit: &Commit, verdict: Verdict, reason: &str) -> Finding {
     let author = Author { name: commit.author.name.to_string(), email: commit.author.email.to_string() };
     let finding = Finding::new(commit.id.to_string(), author, commit.subject().to_str_lossy().into_owned(), verdict);
     let reasons = if reason.is_empty() { Vec::new() } else { vec![reason.to_owned()] };
-    Finding { reasons, time: Some(commit.author.time), ..finding }
+    Finding { reasons, time: Some(commit.author.time), committed: Some(commit.committer.time), ..finding }
 }
 
 fn of_scored(knowledge: &Knowledge, settings: &Settings, commit: &Commit, scored: &Scored) -> Finding {

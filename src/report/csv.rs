@@ -52,7 +52,7 @@ fn row(finding: &Finding) -> [String; COLUMNS.len()] {
         Some(finding.commit.clone()),
         Some(finding.verdict.as_str().to_owned()),
         finding.score.map(|score| score.to_string()),
-        finding.time.map(words::day),
+        finding.date().map(words::day),
         Some(finding.author.name.clone()),
         Some(finding.author.email.clone()),
         finding.member.clone(),

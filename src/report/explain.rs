@@ -15,7 +15,7 @@ const USUAL_VALUES: usize = 4;
 
 /// Writes `finding` with its signals, the author's habits and the diff.
 pub fn write(page: &mut Page, finding: &Finding) -> io::Result<()> {
-    text::write_entry(page, finding, usize::MAX)?;
+    text::write_entry(page, finding, text::Extent::WHOLE)?;
     if !finding.signals.is_empty() {
         heading(page, "Signals", "higher is more suspicious")?;
         let mut signals: Vec<_> = finding.signals.iter().collect();

@@ -1,13 +1,16 @@
 //! What many findings add up to: counts, episodes and outsiders by person.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use super::words;
 use crate::finding::{Finding, Verdict};
 
-/// Suspect commits under one name belong to one episode until a week passes without another.
-const EPISODE_GAP_SECONDS: u64 = 7 * 24 * 3600;
+const DAY: u64 = 24 * 3600;
+/// Suspects under one name are one episode if they are this close, though the owner went on working.
+const EPISODE_GAP: u64 = 7 * DAY;
+/// Or this close, if nothing else was committed under the name in between.
+const UNBROKEN_EPISODE_GAP: u64 = 90 * DAY;
 
 /// How many findings have each verdict. Displays as the line that ends every run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,26 +101,48 @@ fn by_person<'a>(findings: impl Iterator<Item = &'a Finding>) -> impl Iterator<I
     people.into_values()
 }
 
+/// The suspects, with those that make the same change together, as a squashed pull request or a worm does.
+pub fn distinct_suspects<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
+    let (mut groups, mut by_change) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for finding in findings.into_iter().filter(|finding| finding.verdict == Verdict::Suspect) {
+        let diff = finding.detail.iter().flat_map(|detail| &detail.diff);
+        let lines: Vec<_> = diff.flat_map(|block| block.lines.iter().map(|line| (&block.path, &line.text))).collect();
+        let omitted = finding.detail.as_ref().map(|detail| detail.omitted_lines);
+        let group =
+            if lines.is_empty() { groups.len() } else { *by_change.entry((lines, omitted)).or_insert(groups.len()) };
+        groups.resize_with(groups.len().max(group + 1), Vec::new);
+        groups[group].push(finding);
+    }
+    groups
+}
+
 /// Every episode: those that span several repositories first, then the strongest.
 pub fn episodes(findings: &[Finding]) -> Vec<Episode<'_>> {
-    let time = |finding: &Finding| finding.time.unwrap_or_default();
     let mut episodes = Vec::new();
-    for mut commits in by_person(findings.iter().filter(|f| f.time.is_some() && f.verdict != Verdict::Skipped)) {
-        commits.sort_by_key(|finding| (finding.time, &finding.commit));
+    for mut commits in by_person(findings.iter().filter(|f| f.date().is_some() && f.verdict != Verdict::Skipped)) {
+        commits.sort_by_key(|finding| (finding.date(), &finding.commit));
         // A fork holds the same commits as its origin, which is no second sighting.
-        commits.dedup_by_key(|finding| finding.commit.clone());
-        let suspects: Vec<_> = commits.iter().copied().filter(|f| f.verdict == Verdict::Suspect).collect();
-        for run in suspects.chunk_by(|a, b| time(a).abs_diff(time(b)) <= EPISODE_GAP_SECONDS) {
-            let [first, .., last] = run else { continue };
-            episodes.push(Episode {
-                person: person(first),
-                suspects: run.to_vec(),
-                first: time(first),
-                last: time(last),
-                commits: commits.partition_point(|f| f.time <= last.time)
-                    - commits.partition_point(|f| f.time < first.time),
-                repos: run.iter().filter_map(|finding| finding.repo.as_deref()).collect(),
-            });
+        commits.dedup_by(|a, b| a.commit == b.commit);
+        let date = |at: usize| commits[at].date().unwrap_or_default();
+        let is_near = |&a: &usize, &b: &usize| {
+            date(a).abs_diff(date(b)) <= if b == a + 1 { UNBROKEN_EPISODE_GAP } else { EPISODE_GAP }
+        };
+        let places: Vec<_> = (0..commits.len()).filter(|&at| commits[at].verdict == Verdict::Suspect).collect();
+        for run in places.chunk_by(is_near) {
+            let &[first, .., last] = run else { continue };
+            let suspects: Vec<_> = run.iter().map(|&at| commits[at]).collect();
+            let repos: BTreeSet<_> = suspects.iter().filter_map(|finding| finding.repo.as_deref()).collect();
+            if repos.len() > 1 || distinct_suspects(suspects.iter().copied()).len() > 1 {
+                let person = person(commits[first]);
+                episodes.push(Episode {
+                    person,
+                    suspects,
+                    first: date(first),
+                    last: date(last),
+                    commits: last - first + 1,
+                    repos,
+                });
+            }
         }
     }
     episodes.sort_by(|a, b| b.repos.len().cmp(&a.repos.len()).then(b.weight().total_cmp(&a.weight())));
@@ -141,7 +166,7 @@ pub struct Outsider<'a> {
 pub fn outsiders(findings: &[Finding]) -> Vec<Outsider<'_>> {
     let score = |finding: &Finding| finding.score.unwrap_or(0.0);
     let summarise = |commits: Vec<_>| {
-        let times = || commits.iter().filter_map(|finding: &&Finding| finding.time);
+        let times = || commits.iter().filter_map(|finding: &&Finding| finding.date());
         Some(Outsider {
             strangest: commits.iter().copied().max_by(|a, b| score(a).total_cmp(&score(b)))?,
             commits: commits.len(),

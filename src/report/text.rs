@@ -7,10 +7,21 @@ use super::summary::{self, Episode};
 use super::{Purpose, Report, explain, words};
 use crate::finding::{FailOn, Finding, Hunk, Verdict};
 
-/// How many hunks a listed finding shows; `softid explain` shows them all.
-const LISTED_HUNKS: usize = 3;
-/// How many commit ids an episode shows.
-const EPISODE_IDS: usize = 6;
+/// How many commit ids are listed for one episode or one change.
+const LISTED_IDS: usize = 6;
+
+/// How much of a finding to write.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    reasons: usize,
+    hunks: usize,
+    names_repo: bool,
+}
+
+impl Extent {
+    pub const WHOLE: Self = Self { reasons: usize::MAX, hunks: usize::MAX, names_repo: true };
+    const LISTED: Self = Self { hunks: 3, ..Self::WHOLE };
+}
 
 pub(super) fn write(page: &mut Page, report: &Report) -> io::Result<()> {
     let findings = report.findings();
@@ -29,39 +40,40 @@ pub(super) fn write(page: &mut Page, report: &Report) -> io::Result<()> {
 
 /// Writes one finding with its reasons and the first places to read.
 pub fn write_finding(page: &mut Page, finding: &Finding) -> io::Result<()> {
-    write_entry(page, finding, LISTED_HUNKS)
+    write_entry(page, finding, Extent::LISTED)
 }
 
-pub(super) fn write_entry(page: &mut Page, finding: &Finding, hunks: usize) -> io::Result<()> {
-    write_headline(page, finding)?;
-    for reason in &finding.reasons {
+pub(super) fn write_entry(page: &mut Page, finding: &Finding, extent: Extent) -> io::Result<()> {
+    write_headline(page, finding, extent)?;
+    for reason in finding.reasons.iter().take(extent.reasons) {
         page.line(2, &[(DIM, "- "), (PLAIN, reason)])?;
     }
-    finding.hunks.iter().take(hunks).try_for_each(|hunk| write_hunk(page, hunk))?;
-    if finding.hunks.len() > hunks {
-        page.line(2, &[(DIM, &format!("and {}", words::count(finding.hunks.len() - hunks, "more place")))])?;
+    finding.hunks.iter().take(extent.hunks).try_for_each(|hunk| write_hunk(page, hunk))?;
+    if finding.hunks.len() > extent.hunks && extent.hunks > 1 {
+        page.line(2, &[(DIM, &format!("and {}", words::count(finding.hunks.len() - extent.hunks, "more place")))])?;
     }
-    let whereabouts =
-        [finding.reference.as_ref().map(|name| format!("on {name}")), words::link(finding).map(Into::into)];
-    match whereabouts.into_iter().flatten().collect::<Vec<_>>().join("  ") {
-        text if text.is_empty() => Ok(()),
-        text => page.line(2, &[(DIM, &text)]),
-    }
+    words::link(finding).filter(|_| extent.reasons > 0).map_or(Ok(()), |url| page.line(2, &[(DIM, url)]))
 }
 
-fn write_headline(page: &mut Page, finding: &Finding) -> io::Result<()> {
+fn write_headline(page: &mut Page, finding: &Finding, extent: Extent) -> io::Result<()> {
     let verdict = format!("{:9}", finding.verdict.as_str());
     let verdict = (verdict_style(finding.verdict), verdict.as_str());
-    let repo = finding.repo.as_deref().unwrap_or_default();
     if finding.is_whole_repository() {
-        return page.line(0, &[verdict, (BOLD, repo)]);
+        return page.line(0, &[verdict, (BOLD, finding.repo.as_deref().unwrap_or_default())]);
     }
     let id = format!("{}  ", words::short_id(&finding.commit));
-    let score = format!("{:6}  ", words::score(finding.score));
+    let score = format!("{:8}  ", words::score(finding.score));
     page.line(0, &[verdict, (PLAIN, &score), (NOTICE, &id), (BOLD, &finding.subject)])?;
-    let date = finding.time.map(|time| format!(", {}", words::day(time))).unwrap_or_default();
-    let repo = if repo.is_empty() { String::new() } else { format!(", in {repo}") };
-    page.line(2, &[(DIM, "as "), (PLAIN, &words::identity(&finding.author)), (DIM, &date), (DIM, &repo)])
+    let date = words::dates(finding).map(|dates| format!(", {dates}")).unwrap_or_default();
+    page.line(
+        2,
+        &[(DIM, "as "), (PLAIN, &words::identity(&finding.author)), (DIM, &date), (DIM, &whereabouts(finding, extent))],
+    )
+}
+
+fn whereabouts(finding: &Finding, extent: Extent) -> String {
+    let repo = finding.repo.as_ref().filter(|_| extent.names_repo).map(|repo| format!(", in {repo}"));
+    repo.into_iter().chain(finding.reference.as_ref().map(|name| format!(", from {name}"))).collect()
 }
 
 fn write_hunk(page: &mut Page, hunk: &Hunk) -> io::Result<()> {
@@ -72,26 +84,29 @@ fn write_hunk(page: &mut Page, hunk: &Hunk) -> io::Result<()> {
 
 fn write_review(page: &mut Page, findings: &[Finding]) -> io::Result<()> {
     for finding in findings {
-        if finding.verdict == Verdict::Team {
-            write_headline(page, finding)?;
-            finding.hunks.iter().take(1).try_for_each(|hunk| write_hunk(page, hunk))?;
-        } else {
-            write_finding(page, finding)?;
-        }
+        let is_ordinary = finding.verdict == Verdict::Team;
+        write_entry(
+            page,
+            finding,
+            if is_ordinary { Extent { reasons: 0, hunks: 1, ..Extent::LISTED } } else { Extent::LISTED },
+        )?;
         page.gap()?;
     }
     Ok(())
 }
 
 fn write_audit(page: &mut Page, findings: &[Finding], top: usize) -> io::Result<()> {
-    let suspects: Vec<_> = findings.iter().filter(|finding| finding.verdict == Verdict::Suspect).collect();
-    let failures: Vec<_> = findings.iter().filter(|finding| finding.is_failure()).collect();
+    let names_repo = findings.iter().any(|finding| finding.repo != findings[0].repo);
+    let extent = Extent { reasons: 4, hunks: 2, names_repo };
+    let suspects = summary::distinct_suspects(findings);
+    let mut failures: Vec<_> = findings.iter().filter(|finding| finding.is_failure()).collect();
+    failures.sort_by_key(|finding| !finding.is_whole_repository());
     if suspects.is_empty() && findings.iter().any(|finding| finding.score.is_some()) {
         page.line(0, &[(BOLD, "No suspects among the commits that were judged.")])?;
         page.gap()?;
     }
-    for finding in section(page, "Suspects", &suspects, top)? {
-        write_finding(page, finding)?;
+    for same in section(page, "Suspects", &suspects, top)? {
+        write_suspect(page, same, extent)?;
         page.gap()?;
     }
     for episode in section(page, "Episodes", &summary::episodes(findings), top)? {
@@ -100,10 +115,23 @@ fn write_audit(page: &mut Page, findings: &[Finding], top: usize) -> io::Result<
     }
     write_outsiders(page, findings, top)?;
     for finding in section(page, "Could not be judged", &failures, top)? {
-        write_finding(page, finding)?;
+        write_entry(page, finding, Extent { reasons: 1, hunks: 0, ..extent })?;
         page.gap()?;
     }
     Ok(())
+}
+
+/// Writes the first of the commits that make one change, and names the others.
+fn write_suspect(page: &mut Page, same: &[&Finding], extent: Extent) -> io::Result<()> {
+    write_entry(page, same[0], extent)?;
+    for other in same.iter().skip(1).take(LISTED_IDS) {
+        let whose = format!(" as {}{}", other.author.name, whereabouts(other, extent));
+        page.line(2, &[(DIM, "same change: "), (NOTICE, words::short_id(&other.commit)), (DIM, &whose)])?;
+    }
+    match same.len().saturating_sub(1 + LISTED_IDS) {
+        0 => Ok(()),
+        more => page.line(2, &[(DIM, &format!("and in {}", words::count(more, "more commit")))]),
+    }
 }
 
 /// Writes a heading over `items`, unless there are none, and returns those to show under it.
@@ -128,7 +156,7 @@ fn write_episode(page: &mut Page, episode: &Episode) -> io::Result<()> {
         page.line(2, &[(NOTICE, &format!("in {} repositories at once: ", episode.repos.len())), (PLAIN, &names)])?;
     }
     let ids: Vec<_> =
-        episode.suspects.iter().take(EPISODE_IDS).map(|finding| words::short_id(&finding.commit)).collect();
+        episode.suspects.iter().take(LISTED_IDS).map(|finding| words::short_id(&finding.commit)).collect();
     page.line(2, &[(DIM, &ids.join(" ")), (DIM, if episode.suspects.len() > ids.len() { " ..." } else { "" })])
 }
 

@@ -49,9 +49,17 @@ pub fn count(count: usize, noun: &str) -> String {
     }
 }
 
-/// A score to four places, rounded down so that only certainty reads as 1.
+/// A score, rounded down so that only certainty reads as 1. The highest get the places that tell them apart.
 pub fn score(score: Option<f64>) -> String {
-    score.map_or_else(|| "-".to_owned(), |score| format!("{:.4}", (score * 1e4 + 1e-9).floor() / 1e4))
+    let Some(score) = score else { return "-".to_owned() };
+    let (places, scale) = if score >= 0.9999 { (6, 1e6) } else { (4, 1e4) };
+    format!("{:.places$}", (score * scale + 1e-9).floor() / scale)
+}
+
+/// The author date, and the committer date if that is another day.
+pub fn dates(finding: &Finding) -> Option<String> {
+    let (authored, committed) = (day(finding.time?), day(finding.date()?));
+    Some(if authored == committed { authored } else { format!("{authored}, committed {committed}") })
 }
 
 /// `path:first-last`, not yet escaped.
@@ -80,7 +88,7 @@ mod tests {
     fn numbers_read_naturally() {
         assert_eq!(count(1, "repository"), "1 repository");
         assert_eq!(count(1_002_030, "repository"), "1,002,030 repositories");
-        assert_eq!(score(Some(0.999_999)), "0.9999");
+        assert_eq!(score(Some(0.999_999_9)), "0.999999");
         assert_eq!(score(Some(0.57)), "0.5700");
     }
 

@@ -37,11 +37,16 @@ function button(className, onClick, ...children) {
 
 const number = (value) => value.toLocaleString("en-US");
 const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
-const scoreText = (score) => (score === null ? "–" : (Math.floor(score * 1e4 + 1e-9) / 1e4).toFixed(4));
 const badge = (verdict) => element("span", `badge ${verdict}`, verdict);
 const sensitiveTag = () =>
   Object.assign(element("span", "tag", "sensitive"), { title: "The file runs by itself or decides what ships" });
 const samePerson = (a, b) => a.toLowerCase() === b.toLowerCase();
+
+/** Rounded down, as in the text format. */
+function scoreText(score) {
+  const places = score >= 0.9999 ? 6 : 4;
+  return score === null ? "–" : (Math.floor(score * 10 ** places + 1e-9) / 10 ** places).toFixed(places);
+}
 
 /** A commit may claim any time at all, including one that no calendar holds. */
 function day(time) {

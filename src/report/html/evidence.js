@@ -42,7 +42,9 @@ function evidenceHeading(commit) {
     target: "_blank",
     rel: "noopener noreferrer",
   });
-  const facts = [`as ${commit.name} <${commit.email}>`, day(commit.time), repos.length > 1 && commit.repo, commit.ref];
+  const [authored, committed] = [day(commit.evidence?.authored ?? commit.time), day(commit.time)];
+  const dates = authored === committed ? committed : `${authored}, committed ${committed}`;
+  const facts = [`as ${commit.name} <${commit.email}>`, dates, repos.length > 1 && commit.repo, commit.ref];
   return element("div", "",
     element("div", "status", badge(commit.verdict), element("strong", "", scoreText(commit.score)),
       !commit.isRepository && element("code", "", commit.id.slice(0, 12)), link),

@@ -58,7 +58,7 @@ fn data(report: &Report) -> Value {
         let link = words::link(finding).map(|url| url.replace(&finding.commit, "{commit}"));
         let origin = origins.number((&finding.repo, link, &finding.reference));
         let sensitive = u8::from(finding.hunks.iter().any(|hunk| hunk.sensitive));
-        let Finding { commit, score, time, subject, .. } = finding;
+        let (Finding { commit, score, subject, .. }, time) = (finding, finding.date());
         let mut row = json!([commit, finding.verdict as u8, score, time, author, origin, subject, sensitive, null]);
         row[8] = evidence(finding, rank);
         row
@@ -93,7 +93,8 @@ fn evidence(finding: &Finding, rank: usize) -> Value {
     let Finding { reasons, signals, detail, hunks, .. } = finding;
     if rank < RANKS_WITH_EVIDENCE || finding.verdict == Verdict::Suspect || detail.is_some() {
         let signals = Vec::from_iter(signals);
-        json!({ "reasons": reasons, "signals": signals, "hunks": hunks[..hunks.len().min(MAX_HUNKS)], "detail": detail })
+        json!({ "authored": finding.time, "reasons": reasons, "signals": signals,
+                "hunks": hunks[..hunks.len().min(MAX_HUNKS)], "detail": detail })
     } else if finding.verdict < Verdict::Team {
         json!({ "reasons": reasons, "signals": [], "hunks": hunks[..hunks.len().min(1)] })
     } else {

@@ -1,8 +1,8 @@
 // One lane of scores for each member. Canvas, because a lane may hold tens of thousands of dots.
 
 const LANE_MARGIN = 7;
-/** The top of a lane is a score of 0.9999: scores crowd towards 1, so height counts their nines. */
-const LANE_NINES = 4;
+/** The top of a lane is a score of 0.99999: scores crowd towards 1, so height counts their nines. */
+const LANE_NINES = 5;
 
 /** Members with their dated and scored commits, the owner of the first commit to read first. */
 const members = [...Map.groupBy(
