@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod common;
+mod contents;
 mod corpus;
 mod faults;
 mod fixture;
@@ -13,5 +14,6 @@ mod learning;
 mod notify;
 mod pushes;
 mod report;
+mod repositories;
 mod review;
 mod scan;

@@ -218,10 +218,11 @@ impl Change {
     }
 
     fn add_content(&mut self, file: &mut File, before: &[Vec<u8>], after: &[u8]) -> Result<()> {
-        let (after, content) = text::readable(after);
-        let before: Vec<_> = before.iter().map(|data| text::readable(data).0).collect();
+        let (after, content) = text::readable(after, file.extension());
+        let before: Vec<_> = before.iter().map(|data| text::readable(data, file.extension()).0).collect();
         file.content = content;
-        if file.role == Role::Source && role::says_generated(&after) {
+        // A commit cannot excuse an edit by adding the mark along with it.
+        if file.role == Role::Source && before.iter().chain([&after]).all(|text| role::says_generated(text)) {
             file.role = Role::Generated;
         }
         let edits = diff::edits(&before, &after, MAX_LINES - self.line_count)?;

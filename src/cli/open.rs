@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{output, progress::with_progress};
 use crate::{
-    git::{Id, Repository},
+    git::{FAULT_REMEDY, Id, Repository},
     hook::arrivals::decisions_for_training,
     judge::{Decisions, Knowledge},
     report::words::count,
@@ -101,7 +101,14 @@ impl Opened {
             count(knowledge.team.members().len(), "member"),
         ));
         if training.unreadable > 0 {
-            output::note(format_args!("Passed over {} that could not be read.", count(training.unreadable, "file")));
+            let cause = match objects.faults() {
+                0 => "they are past a size limit".to_owned(),
+                _ => format!("objects are missing or corrupt; {FAULT_REMEDY}"),
+            };
+            output::note(format_args!(
+                "Passed over {} that could not be read: {cause}.",
+                count(training.unreadable, "file")
+            ));
         }
         Ok(knowledge)
     }

@@ -3,15 +3,17 @@
 mod commit;
 mod id;
 mod objects;
+mod open;
 mod patch;
 mod repository;
+mod revision;
 mod tree;
 mod unified;
 mod walk;
 
 pub use commit::{Commit, Signature, Stamp};
 pub use id::{Id, IdMap, IdSet};
-pub use objects::{Objects, Reader};
+pub use objects::{FAULT_REMEDY, Objects, Reader};
 pub use patch::Patch;
 pub use repository::{Config, Ref, Repository};
 pub use tree::{Entry, Mode, PathChange};

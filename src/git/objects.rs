@@ -4,11 +4,11 @@ use std::{
     path::Path,
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use gix_object::{Find, FindHeader, Kind};
 use gix_odb::{HandleArc, Store};
 
@@ -16,6 +16,8 @@ use super::{Commit, Id, IdSet};
 
 /// No object larger than this is read.
 pub const MAX_OBJECT: u64 = 64 << 20;
+/// What to do about missing objects.
+pub const FAULT_REMEDY: &str = "in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`";
 /// Resolving delta chains is most of the cost of reading history; this cache is per thread.
 const DELTA_CACHE: usize = 48 << 20;
 
@@ -24,13 +26,20 @@ pub struct Objects {
     stores: Vec<Arc<Store>>,
     shallow: IdSet,
     idle: Mutex<Vec<Reader>>,
-    is_interrupted: Arc<AtomicBool>,
+    shared: Arc<Shared>,
 }
 
 /// One thread's view of the objects, with its caches.
 pub struct Reader {
     handles: Vec<HandleArc>,
-    is_interrupted: Arc<AtomicBool>,
+    shared: Arc<Shared>,
+}
+
+/// What all the readers of one repository have in common.
+#[derive(Default)]
+struct Shared {
+    is_interrupted: AtomicBool,
+    faults: AtomicUsize,
 }
 
 impl Objects {
@@ -47,7 +56,7 @@ impl Objects {
             stores: folders.iter().map(open).collect::<Result<_>>()?,
             shallow,
             idle: Mutex::default(),
-            is_interrupted: Arc::default(),
+            shared: Arc::default(),
         })
     }
 
@@ -81,10 +90,15 @@ impl Objects {
         move |id| gix_object::Exists::exists(&handle, &id.0)
     }
 
+    /// How many reads so far met a missing or corrupt object.
+    pub fn faults(&self) -> usize {
+        self.shared.faults.load(Ordering::Relaxed)
+    }
+
     /// A switch that makes every later read fail, which stops work on other threads.
     pub fn interrupter(&self) -> impl FnOnce() + use<> {
-        let is_interrupted = self.is_interrupted.clone();
-        move || is_interrupted.store(true, Ordering::Relaxed)
+        let shared = self.shared.clone();
+        move || shared.is_interrupted.store(true, Ordering::Relaxed)
     }
 
     fn reader(&self) -> Reader {
@@ -92,7 +106,7 @@ impl Objects {
         let mut handles: Vec<_> = self.stores.iter().map(|store| store.to_cache_arc().with_pack_cache(cache)).collect();
         // A quarantine never changes, and a miss there is normal: do not rescan its folder for each one.
         handles.iter_mut().rev().skip(1).for_each(|handle| handle.refresh_never());
-        Reader { handles, is_interrupted: self.is_interrupted.clone() }
+        Reader { handles, shared: self.shared.clone() }
     }
 }
 
@@ -121,7 +135,7 @@ impl Reader {
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
-        ensure!(!self.is_interrupted.load(Ordering::Relaxed), "reading was interrupted");
+        ensure!(!self.shared.is_interrupted.load(Ordering::Relaxed), "reading was interrupted");
         let mut data = Vec::new();
         if id.0.is_empty_tree() && kind == Kind::Tree {
             return Ok(data);
@@ -132,14 +146,14 @@ impl Reader {
                 Ok(object) => found = object.map(|object| (object.kind, object.data.len())),
                 Err(error) => {
                     check_size(id, self.header(id)?.size)?;
-                    bail!("object {id} is corrupt ({error}); run `git fsck`");
+                    return Err(self.corrupt(id, error));
                 }
             }
             if found.is_some() {
                 break;
             }
         }
-        let (actual, size) = found.ok_or_else(|| missing(id))?;
+        let (actual, size) = found.ok_or_else(|| self.missing(id))?;
         ensure!(actual == kind, "object {id} is a {actual}, not a {kind}");
         check_size(id, size as u64)?;
         data.truncate(size);
@@ -149,16 +163,22 @@ impl Reader {
     fn header(&self, id: Id) -> Result<gix_object::Header> {
         for handle in &self.handles {
             let header = handle.try_header(&id.0);
-            if let Some(header) = header.map_err(|error| anyhow!("object {id} is corrupt ({error}); run `git fsck`"))? {
+            if let Some(header) = header.map_err(|error| self.corrupt(id, error))? {
                 return Ok(header);
             }
         }
-        Err(missing(id))
+        Err(self.missing(id))
     }
-}
 
-fn missing(id: Id) -> anyhow::Error {
-    anyhow!("object {id} is missing; in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`")
+    fn missing(&self, id: Id) -> anyhow::Error {
+        self.shared.faults.fetch_add(1, Ordering::Relaxed);
+        anyhow!("object {id} is missing; {FAULT_REMEDY}")
+    }
+
+    fn corrupt(&self, id: Id, error: impl std::fmt::Display) -> anyhow::Error {
+        self.shared.faults.fetch_add(1, Ordering::Relaxed);
+        anyhow!("object {id} is corrupt ({error}); run `git fsck`")
+    }
 }
 
 fn check_size(id: Id, size: u64) -> Result<()> {

@@ -1,15 +1,16 @@
-//! Opening a repository, and its config, refs and revision syntax.
+//! An open repository, with its config and refs.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bstr::ByteSlice;
-use git2::{ErrorCode, RepositoryOpenFlags, RevparseMode};
+use git2::ErrorCode;
 
-use super::{Commit, Id, IdSet, Objects};
+use super::open::{environment_config, open};
+use super::{Id, IdSet, Objects};
 
 pub struct Repository {
-    inner: git2::Repository,
+    pub(super) inner: git2::Repository,
     objects: Objects,
 }
 
@@ -31,17 +32,15 @@ impl Repository {
 
     /// Opens the repository at `path`, and never one around it.
     pub fn open_exactly(path: &Path) -> Result<Self> {
-        match git2::Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, [] as [&Path; 0]) {
-            Err(error) if error.code() == ErrorCode::NotFound => bail!("{} is damaged; clone it again", path.display()),
-            Err(error) => Err(cannot_open(path, &error)),
-            Ok(_) => Self::open(path),
-        }
+        Self::with_objects(open(path, false)?, &[])
     }
 
     /// Also reads the objects of a push that git has not accepted yet.
     pub fn open_with_quarantine(path: &Path, quarantine: &[PathBuf]) -> Result<Self> {
-        let inner = git2::Repository::open_ext(path, RepositoryOpenFlags::empty(), [] as [&Path; 0])
-            .map_err(|error| cannot_open(path, &error))?;
+        Self::with_objects(open(path, true)?, quarantine)
+    }
+
+    fn with_objects(inner: git2::Repository, quarantine: &[PathBuf]) -> Result<Self> {
         let hash = match inner.object_format() {
             git2::ObjectFormat::Sha1 => gix_hash::Kind::Sha1,
             _ => gix_hash::Kind::Sha256,
@@ -84,6 +83,7 @@ impl Repository {
             let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
             pairs.push((entry.name_bytes().to_str_lossy().to_lowercase(), value.to_str_lossy().into_owned()));
         })?;
+        pairs.extend(environment_config());
         Ok(pairs)
     }
 
@@ -150,46 +150,6 @@ impl Repository {
         self.objects.with_reader(|reader| reader.blob(id)).ok()
     }
 
-    /// The commit that a revision such as `main~3` names.
-    pub fn resolve(&self, revision: &str) -> Result<Id> {
-        let id = match Id::from_hex(revision.as_bytes()) {
-            Some(id) => id,
-            None => id_of(&self.inner.revparse_single(revision).map_err(|error| unknown(revision, &error))?),
-        };
-        self.peel(id, revision)
-    }
-
-    /// The commits that `A..B`, `A...B`, `^A` and `B` select, parents first. A revision on its own,
-    /// with nothing excluded anywhere, selects just that commit.
-    pub fn select(&self, ranges: &[String]) -> Result<Vec<Commit>> {
-        let (mut include, mut exclude) = (Vec::new(), Vec::new());
-        for range in ranges {
-            if let Some(revision) = range.strip_prefix('^') {
-                exclude.push(self.resolve(revision)?);
-            } else if range.contains("..") {
-                let spec = self.inner.revparse(range).map_err(|error| unknown(range, &error))?;
-                let [from, to] = [spec.from(), spec.to()].map(|end| self.peel(id_of(end.context("no end")?), range));
-                let (from, to) = (from?, to?);
-                include.push(to);
-                if spec.mode().contains(RevparseMode::MERGE_BASE) {
-                    include.push(from);
-                    let oid = |id: Id| git2::Oid::from_bytes(id.as_bytes());
-                    let bases = self.inner.merge_bases(oid(from)?, oid(to)?);
-                    exclude.extend(bases.iter().flat_map(|bases| bases.iter()).map(|id| Id::from_bytes(id.as_bytes())));
-                } else {
-                    exclude.push(from);
-                }
-            } else {
-                include.push(self.resolve(range)?);
-            }
-        }
-        if exclude.is_empty() && !ranges.iter().any(|range| range.contains("...")) {
-            let mut seen = IdSet::default();
-            return include.into_iter().filter(|&id| seen.insert(id)).map(|id| self.objects.commit(id)).collect();
-        }
-        self.objects.between(&include, &exclude)
-    }
-
     /// The full name of the default branch, which may have no commit yet in a bare repository.
     pub fn default_branch_name(&self, configured: Option<&str>) -> Result<String> {
         let exists = |name: &String| self.inner.refname_to_id(name).is_ok();
@@ -222,35 +182,5 @@ impl Repository {
             anyhow!("the default branch {name} has no commits; push some, or set `git config softid.branch BRANCH`")
         })?;
         self.peel(Id::from_bytes(id.as_bytes()), &name)
-    }
-
-    fn peel(&self, id: Id, revision: &str) -> Result<Id> {
-        let commit = self.objects.with_reader(|reader| reader.peel(id));
-        commit
-            .with_context(|| format!("cannot read `{revision}`"))?
-            .with_context(|| format!("`{revision}` is not a commit"))
-    }
-}
-
-fn id_of(object: &git2::Object<'_>) -> Id {
-    Id::from_bytes(object.id().as_bytes())
-}
-
-fn unknown(revision: &str, error: &git2::Error) -> anyhow::Error {
-    match error.code() {
-        ErrorCode::NotFound => anyhow!("unknown revision `{revision}`; check its spelling, or fetch it first"),
-        _ => anyhow!("cannot resolve `{revision}`: {}", error.message()),
-    }
-}
-
-fn cannot_open(path: &Path, error: &git2::Error) -> anyhow::Error {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let path = path.display();
-    match error.code() {
-        ErrorCode::NotFound => anyhow!("{path} is not a git repository; run softid inside one, or pass --repo DIR"),
-        ErrorCode::Owner => anyhow!(
-            "{path} is owned by another user; if you trust it, run `git config --global --add safe.directory {path}`"
-        ),
-        _ => anyhow!("cannot open the repository at {path}: {}", error.message()),
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 pub use learner::{Learner, Observer, Step};
 
 use crate::{
-    git::{Commit, Id, Objects},
+    git::{Commit, FAULT_REMEDY, Id, Objects},
     judge::{Decisions, Knowledge},
     settings::Settings,
 };
@@ -47,6 +47,12 @@ pub fn train(
     learner.run(&steps, &mut (), progress)?;
     let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
     let mut knowledge = learner.knowledge;
+    // A few absent files do no harm, but a model of a history with most of its code missing would be wrong.
+    ensure!(
+        2 * objects.faults() <= knowledge.records.len(),
+        "{} files could not be read, as their objects are missing or corrupt; {FAULT_REMEDY}",
+        training.unreadable
+    );
     if training.read > 0 || knowledge.state.learned != learned_before {
         knowledge.state.fingerprint = fingerprint(settings, decisions, &knowledge);
         knowledge.save(&settings.model)?;
