@@ -4,6 +4,8 @@
 use std::fmt::Write;
 use std::fs::{self, File};
 
+use softid::fixture::Forgery;
+
 use crate::common::server::{Server, write_script};
 use crate::common::{Run, SOFTID};
 
@@ -99,4 +101,11 @@ fn a_commit_whose_message_is_enormous() {
     let commit = server.work.git_with(&["commit-tree", "-p", "HEAD", "HEAD^{tree}"], &message);
     server.work.git(&["update-ref", "refs/heads/main", &commit]);
     measured_push(&server).exits(1).says("refused");
+
+    // Once accepted onto some branch, it must not blind the hook to later pushes.
+    server.set("softid.mode", "report");
+    server.push(&["main:huge"]).exits(0).says("past the limit");
+    server.work.git(&["switch", "--create", "topic", "main~2"]);
+    server.work.forge(Forgery::Careless);
+    server.push(&["topic"]).exits(0).says("1 suspect");
 }

@@ -153,6 +153,11 @@ impl Change {
         Ok(change)
     }
 
+    /// Roughly how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + self.context_bytes + self.line_count * size_of::<Line>() + size_of_val(&self.files[..])
+    }
+
     /// The files that could not be read, with the cause.
     pub fn unread(&self) -> impl Iterator<Item = (&File, &str)> {
         self.files.iter().filter_map(|file| match &file.content {

@@ -41,7 +41,14 @@ impl Objects {
     /// The commits that `include` reaches and `exclude` does not, parents first.
     pub fn between(&self, include: &[Id], exclude: &[Id]) -> Result<Vec<Commit>> {
         let tips: Vec<Id> = include.iter().chain(exclude).copied().collect::<IdSet>().into_iter().collect();
-        let read = |ids: &[Id]| self.with_reader(|reader| ids.iter().map(|&id| reader.commit(id)).collect());
+        // One unreadable commit on some other branch must not fail every walk; it just excludes nothing.
+        let is_needed = |id: &Id, commit: &Result<Commit>| commit.is_ok() || !exclude.contains(id);
+        let read = |ids: &[Id]| {
+            self.with_reader(|reader| {
+                let commits = ids.iter().map(|id| (id, reader.commit(*id)));
+                commits.filter(|(id, commit)| is_needed(id, commit)).map(|(_, commit)| commit).collect()
+            })
+        };
         let tips: Vec<Vec<Commit>> = match tips.len() {
             0..256 => vec![read(&tips)].into_iter().collect::<Result<_>>()?,
             _ => tips.par_chunks(128).map(read).collect::<Result<_>>()?,
@@ -59,7 +66,10 @@ impl Objects {
                 let parents = self.parents(&found[&id]).to_vec();
                 for &parent in &parents {
                     if let std::collections::hash_map::Entry::Vacant(slot) = found.entry(parent) {
-                        queue.push((slot.insert(reader.commit(parent)?).committer.time, parent));
+                        match reader.commit(parent) {
+                            Err(_) if excluded.contains(&id) || excluded.contains(&parent) => continue,
+                            commit => queue.push((slot.insert(commit?).committer.time, parent)),
+                        }
                         wanted.insert(parent);
                     }
                 }

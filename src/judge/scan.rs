@@ -23,6 +23,8 @@ use crate::{
 const RUN: usize = 16;
 /// How far to follow reverts of reverts, and cherry-picks of those.
 const MAX_SOURCES: usize = 4;
+/// A larger commit is not compared with the suspects of its own push, as keeping its lines would cost too much.
+const MAX_KEPT_LINES: usize = 20_000;
 
 /// Which findings get their diff and habits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -130,6 +132,9 @@ impl<'a> Scan<'a> {
                     let sources = self.suspect_sources(reader, commit);
                     assessed.inherit(commit.id, self.knowledge.state.taint.iter().chain(&sources));
                     assessed.lesson.release();
+                    if assessed.lines.len() > MAX_KEPT_LINES {
+                        assessed.lines = Default::default();
+                    }
                     Stage::Fresh(Box::new(assessed), self.decisions.has_digests().then(|| change.digest(commit)))
                 }
                 Err(error) if error.is::<OutOfTime>() => Stage::Late,

@@ -1,5 +1,7 @@
 //! Walks a history in order, assessing each batch of commits just before learning it.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -7,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::teach::Taught;
 use crate::{
     change::Change,
-    git::{Commit, Objects, parse_mailmap},
+    git::{Commit, Objects, Reader, parse_mailmap},
     judge::{Assessed, Decisions, Knowledge, assess, knowledge::Held, records::Assessment},
     settings::Settings,
 };
@@ -15,6 +17,9 @@ use crate::{
 /// Commits are read this many ahead of the learning, each thread taking a run that shares delta chains.
 const CHUNK: usize = 1024;
 const RUN: usize = 256;
+/// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
+const CHUNK_BYTES: usize = 192 << 20;
+const BATCH_BYTES: usize = 64 << 20;
 /// Commits assessed by the same model. In a push, too, the model lacks the commits just before.
 const MAX_BATCH: usize = 64;
 const ASSESSED_TOGETHER: usize = 16;
@@ -98,19 +103,21 @@ impl<'a> Learner<'a> {
         self.knowledge.team.learn_mailmap(&parse_mailmap(&text.unwrap_or_default()), may_join_members);
     }
 
-    fn run_chunk(&mut self, steps: &[Step], changes: Vec<Result<Change>>, observer: &mut dyn Observer) -> Result<()> {
-        let mut start = 0;
+    fn run_chunk(&mut self, steps: &[Step], ahead: Vec<ReadAhead>, observer: &mut dyn Observer) -> Result<()> {
+        let (mut ahead, mut start) = (ahead.into_iter(), 0);
         while start < steps.len() {
             // A young history changes too fast for large batches.
             let mut room = (self.knowledge.state.learned as usize / 16).clamp(1, MAX_BATCH);
-            let fits = |step: &&Step| {
-                let had_room = room > 0;
-                room -= usize::from(step.learn && had_room);
-                had_room
-            };
-            let end = start + steps[start..].iter().take_while(fits).count();
-            self.run_batch(&steps[start..end], &changes[start..end], observer)?;
-            start = end;
+            let (mut changes, mut bytes) = (Vec::new(), 0);
+            while let Some(step) = steps.get(start + changes.len()).filter(|_| room > 0 && bytes < BATCH_BYTES) {
+                let read_now = || self.objects.with_reader(|reader| Change::read(reader, &step.commit, None));
+                let change = ahead.next().flatten().unwrap_or_else(read_now);
+                room -= usize::from(step.learn);
+                bytes += change.as_ref().map_or(0, Change::bytes);
+                changes.push(change);
+            }
+            self.run_batch(&steps[start..start + changes.len()], &changes, observer)?;
+            start += changes.len();
         }
         Ok(())
     }
@@ -241,13 +248,20 @@ impl<'a> Learner<'a> {
     }
 }
 
-fn read(objects: &Objects, steps: &[Step]) -> Vec<Result<Change>> {
+/// A commit's change, unless there was no room to read it ahead.
+type ReadAhead = Option<Result<Change>>;
+
+fn read(objects: &Objects, steps: &[Step]) -> Vec<ReadAhead> {
     let run = steps.len().div_ceil(rayon::current_num_threads()).clamp(1, RUN);
+    let bytes = AtomicUsize::new(0);
+    let read_one = |reader: &Reader, step: &Step| {
+        let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| Change::read(reader, &step.commit, None))?;
+        bytes.fetch_add(change.as_ref().map_or(0, Change::bytes), Relaxed);
+        Some(change)
+    };
     // Packs store older versions as deltas on newer ones, so going back in time finds each base cached.
     let read_run = |run: &[Step]| {
-        objects.with_reader(|reader| {
-            run.iter().rev().map(|step| Change::read(reader, &step.commit, None)).collect::<Vec<_>>()
-        })
+        objects.with_reader(|reader| Vec::from_iter(run.iter().rev().map(|step| read_one(reader, step))))
     };
     steps.par_chunks(run).with_max_len(1).flat_map_iter(|run| read_run(run).into_iter().rev()).collect()
 }
