@@ -6,9 +6,6 @@ use std::fmt::Write;
 /// CI runners obey a command that begins like this anywhere in a line of their log.
 pub(super) const RUNNER_COMMAND: &str = "##[";
 
-/// Sixty spaces: deeper than real indentation.
-const HIDING_GAP: &str = "                                                            ";
-
 /// `text` on one line, with every character that would act or hide spelled out, as `\u{202e}`.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if !needs_escaping(text) {
@@ -25,17 +22,9 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// A line of source code made visible. Tabs stay as indentation, and a gap wide enough to push
-/// code out of sight becomes a count.
+/// A line of source code made visible, with its tabs kept as indentation.
 pub fn visible_code(line: &str) -> String {
-    let line = line.replace('\t', "    ");
-    let (mut shown, mut rest) = (String::new(), line.as_str());
-    while let Some(start) = rest.find(HIDING_GAP) {
-        let after = rest[start..].trim_start_matches(' ');
-        shown += &format!("{} [{} spaces] ", &rest[..start], rest.len() - start - after.len());
-        rest = after;
-    }
-    visible(&(shown + rest)).into_owned()
+    visible(&line.replace('\t', "    ")).into_owned()
 }
 
 pub(super) fn needs_escaping(text: &str) -> bool {
@@ -82,11 +71,6 @@ mod tests {
         assert_eq!(visible("\x1b[2Jgone\r\n"), "\\x1b[2Jgone\\r\\n");
         assert_eq!(visible("a\u{202e}b\u{9b}\u{e0100}"), "a\\u{202e}b\\u{9b}\\u{e0100}");
         assert_eq!(visible("###[error]x"), "#\\x23#[error]x");
-    }
-
-    #[test]
-    fn code_pushed_out_of_sight_is_brought_back() {
-        assert_eq!(visible_code(&format!("\tok();{}evil()", " ".repeat(300))), "    ok(); [300 spaces] evil()");
     }
 
     proptest! {

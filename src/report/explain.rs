@@ -41,7 +41,7 @@ fn heading(page: &mut Page, title: &str, key: &str) -> io::Result<()> {
 
 fn write_detail(page: &mut Page, detail: &Detail) -> io::Result<()> {
     if !detail.habits.is_empty() {
-        heading(page, "Habits", "the share of this author's earlier commits")?;
+        heading(page, "Habits", "the share of this author's other commits")?;
         detail.habits.iter().try_for_each(|habit| write_habit(page, habit))?;
     }
     if !detail.resembles.is_empty() {

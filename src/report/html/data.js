@@ -6,10 +6,10 @@ const report = JSON.parse(byId("data").textContent);
 const DAY = 86400;
 
 const commits = report.rows.map(([id, verdict, score, time, author, origin, subject, sensitive, evidence], rank) => {
-  const [name, email, person] = report.authors[author];
+  const [name, email, person, isMember] = report.authors[author];
   const [repo, link, ref] = report.origins[origin];
   return {
-    rank, id, score, time, name, email, person, repo, link, ref, sensitive, evidence,
+    rank, id, score, time, name, email, person, isMember, repo, link, ref, sensitive, evidence,
     verdict: report.verdicts[verdict],
     isRepository: /^0+$/.test(id),
     subject: /^0+$/.test(id) ? `${repo} could not be read` : subject,
@@ -27,7 +27,7 @@ function element(tag, className, ...children) {
 
 /** Text from a commit: isolated from its neighbours, with spelled-out characters highlighted. */
 function untrusted(text) {
-  const parts = text.split(/((?:\\u\{[0-9a-f]+\})+|\[[\d,]+ spaces\])/);
+  const parts = text.split(/((?:\\u\{[0-9a-f]+\})+|\[\d+ (?:blanks|more characters)\])/);
   return element("bdi", "", parts.map((part, at) => (at % 2 ? element("span", "escaped", part) : part)));
 }
 

@@ -54,7 +54,8 @@ fn data(report: &Report) -> Value {
     let findings = report.findings();
     let (mut authors, mut origins) = (Numbered(HashMap::new()), Numbered(HashMap::new()));
     let rows = findings.iter().enumerate().map(|(rank, finding)| {
-        let author = authors.number((&finding.author.name, &finding.author.email, summary::person(finding)));
+        let is_member = finding.member.is_some() || finding.verdict == Verdict::Team;
+        let author = authors.number((&finding.author.name, &finding.author.email, summary::person(finding), is_member));
         let link = words::link(finding).map(|url| url.replace(&finding.commit, "{commit}"));
         let origin = origins.number((&finding.repo, link, &finding.reference));
         let sensitive = u8::from(finding.hunks.iter().any(|hunk| hunk.sensitive));

@@ -29,11 +29,12 @@ function searchText(commit) {
 function applyFilters() {
   const terms = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const { from, to } = dateRange();
-  const [repo, onlySensitive] = [byId("repo").value, byId("sensitive").checked];
+  const [repo, onlySensitive, onlyLearned] = [byId("repo").value, byId("sensitive").checked, byId("learned").checked];
   state.matches = commits.filter((commit) =>
     (state.verdicts.size === 0 || state.verdicts.has(commit.verdict))
     && (state.person === null || samePerson(commit.person, state.person))
     && (!repo || commit.repo === repo)
+    && !(onlyLearned && commit.ref)
     && (!onlySensitive || commit.sensitive)
     && commit.time >= from && commit.time < to
     && terms.every((term) => searchText(commit).includes(term)));
@@ -92,7 +93,7 @@ function select(at) {
 }
 
 function commitRow(commit, at) {
-  const facts = commit.isRepository ? [] : [commit.name, repos.length > 1 && commit.repo, commit.id.slice(0, 8)];
+  const facts = commit.isRepository ? [] : [commit.name, repos.length > 1 && commit.repo, commit.id.slice(0, 8), commit.ref];
   const row = element("tr", "",
     element("td", "rank", String(commit.rank + 1)),
     element("td", "", badge(commit.verdict)),
@@ -111,10 +112,10 @@ function choose(at) {
 }
 
 function showTimeline() {
-  const chosen = members.filter(([{ person }]) => state.person !== null && samePerson(person, state.person));
-  const shown = chosen.length ? chosen : members.slice(0, state.lanes);
-  byId("timeline").hidden = members.length === 0;
-  byId("more-lanes").hidden = chosen.length > 0 || members.length <= state.lanes;
+  const chosen = byPerson.get(state.person?.toLowerCase());
+  const shown = chosen ? [chosen] : members.slice(0, state.lanes);
+  byId("timeline").hidden = shown.length === 0 || commits.length < 2;
+  byId("more-lanes").hidden = Boolean(chosen) || members.length <= state.lanes;
   byId("more-lanes").textContent = `More members (${number(members.length - shown.length)})`;
   const selected = state.matches[state.at];
   if (shown.length) drawTimeline({ shown, ...dateRange(), selected, onPerson: (person) => jumpTo({ person }), onCommit: reveal });
@@ -133,13 +134,13 @@ function showHeader() {
     ? `${number(suspects)} of ${count(real.length, "commit")} ${suspects === 1 ? "deserves" : "deserve"} a look`
     : judged ? `No suspects among ${count(judged, "judged commit")}` : "No commit was judged";
   byId("extent").textContent = [
-    members.length > 0 && days(...usualSpan),
+    byPerson.size > 0 && days(...usualSpan),
     count(members.length, "member"),
     `${count(report.outsiders.length, "person", "people")} outside the team`,
     count(report.episodes.length, "episode"),
   ].filter(Boolean).join(" · ");
   byId("failures").hidden = report.failures === 0;
-  byId("failures").textContent = `This report is incomplete: softid could not look at ${count(report.failures, "item")}, listed as unsure.`;
+  byId("failures").textContent = `This report is incomplete: ${count(report.failures, "commit or repository", "commits or repositories")} could not be read in full. See the unsure ones.`;
   byId("scope").append(...report.scope.map((line) => element("li", "", untrusted(line))));
   byId("verdicts").append(...report.verdicts.map((verdict) => button(verdict, () => toggleVerdict(verdict),
     element("span", "", element("strong", "", number(total(verdict))), ` ${verdict}`), element("span", "muted", MEANINGS[verdict]))));
@@ -169,7 +170,8 @@ function showSummaries() {
     who(episode),
     element("td", "date", days(episode.first, episode.last)),
     element("td", "number", `${episode.suspects} of ${number(episode.commits)}`),
-    element("td", "", episode.repos.length > 1 && element("span", "tag", `${episode.repos.length} at once`), dotted(episode.repos)),
+    repos.length > 1 && element("td", "",
+      episode.repos.length > 1 && element("span", "tag", `${episode.repos.length} at once`), dotted(episode.repos)),
   ]);
   showSummary("outsiders", report.outsiders, ({ person, dates, score, commits: total, sensitive }) => [
     who({ person }),
@@ -225,8 +227,9 @@ function followAddress() {
   if (commit) reveal(commit);
 }
 
-byId("repo").hidden = repos.length < 2;
+byId("where").hidden = byId("repo").hidden = repos.length < 2;
 for (const repo of repos) byId("repo").append(new Option(repo, repo));
+byId("learned").parentNode.hidden = !commits.some(({ ref }) => ref) || commits.every(({ ref }) => ref);
 showHeader();
 showSummaries();
 listen();

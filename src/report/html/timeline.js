@@ -4,15 +4,13 @@ const LANE_MARGIN = 7;
 /** The top of a lane is a score of 0.99999: scores crowd towards 1, so height counts their nines. */
 const LANE_NINES = 5;
 
-/** Members with their dated and scored commits, the owner of the first commit to read first. */
-const members = [...Map.groupBy(
-  commits.filter(({ verdict, time, score }) => verdict !== "outsider" && score !== null && day(time)),
-  ({ person }) => person.toLowerCase(),
-).values()];
+/** Each person's dated and scored commits, in the order to read them. */
+const byPerson = Map.groupBy(commits.filter(({ time, score }) => score !== null && day(time)), ({ person }) => person.toLowerCase());
+const members = [...byPerson.values()].filter((own) => own.some(({ isMember }) => isMember));
 
 /** The span of nearly all dates, so that a few absurd ones do not flatten the rest. They sit at its ends. */
 const usualSpan = (() => {
-  const times = Float64Array.from(members.flat(), ({ time }) => time).sort();
+  const times = Float64Array.from([...byPerson.values()].flat(), ({ time }) => time).sort();
   const trim = Math.ceil(times.length / 1000);
   const [low, high] = times.length > 50 ? [times[trim], times.at(-1 - trim)] : [times[0], times.at(-1)];
   const near = times.filter((time) => time >= low - (high - low) / 4 && time <= high + (high - low) / 4);
