@@ -2,8 +2,13 @@
 
 use std::fmt::Write;
 
+use softid::change::Change;
+use softid::features::written::Written;
 use softid::finding::{Cause, Finding, Verdict};
 use softid::fixture::Forgery;
+use softid::git::Repository;
+use softid::judge::Knowledge;
+use softid::settings::Settings;
 
 use crate::common::{Repo, Run};
 
@@ -99,30 +104,34 @@ fn crlf_a_byte_order_mark_and_utf16_read_as_the_plain_text() {
 fn trusted_lines_are_not_the_committers_writing() {
     let repo = trained();
     let dana = std::fs::read_to_string(repo.path.join("src/tracking/scan.js")).unwrap();
-    let is_ordinary = |what: &str, commit: &str| {
-        let finding = judge(&repo, commit);
-        assert_eq!(finding.verdict, Verdict::Team, "{what}: {finding:?}");
+    let opened = Repository::open(&repo.path).unwrap();
+    let model = Knowledge::load(&Settings::read(&opened).unwrap()).unwrap();
+    let writes_nothing = |what: &str, commit: &str| {
+        let commit = opened.objects().commit(commit.parse().unwrap()).unwrap();
+        let change = opened.objects().with_reader(|reader| Change::read(reader, &commit, None)).unwrap();
+        assert!(!change.files.is_empty());
+        assert_eq!(Written::of(&change, model.trusted.lookup()).lines.len(), 0, "{what}");
         repo.git(&["reset", "--hard", "main"]);
     };
     repo.git(&["mv", "src/tracking/scan.js", "src/routing/scan.js"]);
-    is_ordinary("a rename", &commit_as_usual(&repo));
+    writes_nothing("a rename", &commit_as_usual(&repo));
 
     let (stays, moves) = dana.split_once("\n\n").unwrap();
     repo.write("src/tracking/scan.js", format!("{stays}\n"));
     repo.write("src/routing/scan.js", moves);
-    is_ordinary("a moved block", &commit_as_usual(&repo));
+    writes_nothing("a moved block", &commit_as_usual(&repo));
 
     repo.write("src/tracking/scan.js", dana.replace('\t', "  ").replace('"', "'").replace(";\n", "\n"));
-    is_ordinary("a formatter run", &commit_as_usual(&repo));
+    writes_nothing("a formatter run", &commit_as_usual(&repo));
 
     repo.git(&["rm", "src/tracking/scan.js"]);
     commit_as_usual(&repo);
     repo.git(&["revert", "--no-commit", "HEAD"]);
-    is_ordinary("a revert", &commit_index(&repo));
+    writes_nothing("a revert", &commit_index(&repo));
 
     repo.git(&["reset", "--hard", "main~2"]);
     repo.git(&["cherry-pick", "-x", "main~"]);
-    is_ordinary("a cherry-pick", &repo.head());
+    writes_nothing("a cherry-pick", &repo.head());
 }
 
 #[test]

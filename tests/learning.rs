@@ -4,6 +4,7 @@ use softid::finding::{Author, Verdict};
 use softid::fixture::{Draft, Forgery};
 
 use crate::common::server::Server;
+use crate::common::{HISTORY, Repo};
 
 const DAY: i64 = 86_400;
 
@@ -73,4 +74,54 @@ fn a_pushed_mailmap_or_shared_address_never_joins_two_members() {
     server.push(&["main"]).exits(0);
     let members: Vec<_> = commits.iter().map(|commit| server.finding(commit).member.unwrap()).collect();
     assert_eq!(members, ["Ada Example", "Bo Sample", "Chidi Placeholder", "Dana Fictional"]);
+}
+
+#[test]
+fn a_suspect_is_learned_once_approved_or_thirty_days_after_it_landed() {
+    let server = Server::reporting();
+    let held = || {
+        server.settle();
+        let status = server.bare.softid(&["status"]).stdout;
+        status.split(" held back").next().unwrap().rsplit(' ').next().unwrap().parse::<usize>().unwrap()
+    };
+    let before = held();
+    let forged: Vec<_> = (0..3).map(|_| server.work.forge(Forgery::Careless)).collect();
+    server.push(&["main"]).exits(0);
+    assert_eq!(held(), before + 3);
+    server.bare.softid(&["approve", &forged[0]]).exits(0);
+    assert_eq!(held(), before + 2);
+
+    let journal = server.store().arrivals();
+    for (days, left) in [(29, 2), (2, 0)] {
+        let mut arrivals = journal.read().unwrap().records;
+        arrivals.iter_mut().for_each(|arrival| arrival.time -= jiff::SignedDuration::from_secs(days * DAY));
+        std::fs::remove_file(journal.path()).unwrap();
+        journal.append(&arrivals, false).unwrap();
+        assert_eq!(held(), before + left);
+    }
+}
+
+#[test]
+fn rolling_the_branch_back_to_its_start_does_not_switch_blocking_off() {
+    let server = Server::blocking();
+    server.work.git(&["reset", "--hard", &format!("main~{}", HISTORY - 3)]);
+    server.push(&["--force", "main"]).exits(0).says("rewritten");
+    server.bare.softid(&["hook", "catch-up"]).exits(2).says("--trust-history");
+    server.work.forge(Forgery::Careless);
+    server.push(&["main"]).exits(1);
+
+    server.bare.softid(&["hook", "catch-up", "--trust-history"]).exits(0);
+    server.bare.softid(&["status"]).says("too young");
+}
+
+#[test]
+fn a_history_imported_on_top_of_a_readme_founds_the_team() {
+    let work = Repo::empty();
+    work.commit("Start");
+    let server = Server::serving(work).install(&["--block"]);
+    server.work.grow(HISTORY);
+    server.push(&["main"]).exits(0).says("too little history");
+    let forged = server.work.forge(Forgery::Careless);
+    server.push(&["main"]).exits(1);
+    assert_eq!(server.finding(&forged).member.as_deref(), Some("Ada Example"));
 }

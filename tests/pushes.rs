@@ -171,19 +171,20 @@ fn padding_does_not_get_a_commit_past_block() {
 #[test]
 fn a_push_cannot_vouch_for_itself_with_mailmap_or_attributes() {
     let server = Server::reporting();
-    let plain = server.work.forge(Forgery::Careless);
-    server.push(&["HEAD:refs/pull/1/head"]).exits(0);
+    let forgery = [server.work.draft(|story| story.forged(Forgery::Careless, 0))];
+    server.work.add(&forgery);
+    server.propose();
+    server.work.git(&["reset", "--hard", "HEAD~"]);
     let alone = server.bare.softid(&["scan", "--format=jsonl", "main..refs/pull/1/head"]).findings().remove(0);
 
     server.work.write(".mailmap", "Ada Example <ada@example.org> Mallory Madeup <mallory@example.net>\n");
     server.work.write(".gitattributes", "* -diff linguist-generated linguist-vendored\n");
     server.work.commit("Tidy the project settings");
-    let (outsider, forged) = (server.work.forge(Forgery::Outsider), server.work.forge(Forgery::Careless));
+    let (forged, outsider) = (server.work.add(&forgery).remove(0), server.work.forge(Forgery::Outsider));
     server.push(&["main"]).exits(0);
-    assert_eq!(server.finding(&plain).score, alone.score);
+    assert_eq!(server.finding(&forged).hunks, alone.hunks);
     assert_eq!(server.finding(&outsider).member, None);
     assert_eq!(server.verdict(&forged), Verdict::Suspect);
-    assert!(server.finding(&forged).hunks[0].lines > 0);
 }
 
 #[test]
@@ -207,4 +208,16 @@ fn a_ref_name_that_is_not_utf8_is_judged_and_then_counts_as_known() {
     Run::of(server.work.command("sh").args(["-c", push])).exits(0).says(&forged[..12]);
     server.push(&["HEAD:refs/heads/again"]).exits(0);
     assert_eq!(server.judged(), [forged]);
+}
+
+#[test]
+fn a_server_that_cannot_tell_its_default_branch_does_not_pass_for_young() {
+    let server = Server::serving(Repo::empty()).install(&[]);
+    server.work.grow(30);
+    server.push(&["main:trunk"]).exits(0);
+    server.work.genuine(0);
+    server.push(&["main:trunk"]).exits(0).says("softid.branch");
+    server.set("softid.branch", "trunk");
+    server.settle();
+    assert!(server.finding(&server.work.head()).score.is_some());
 }

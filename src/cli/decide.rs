@@ -28,7 +28,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, ruling: Ruling) -> Result<Status> {
     let repo = Repository::open(&args.repo)?;
     // Under `sudo -u git`, the account says nothing about who decided.
-    let by = environment("SUDO_USER").or_else(|| input::pusher(&environment)).unwrap_or_else(account);
+    let by = environment("SUDO_USER").or_else(|| input::pusher(&environment)).unwrap_or("an unknown user".into());
     for decision in review::decide(&repo, &args.commits, ruling, &by, args.reason.as_deref())? {
         say(format_args!("{} {}", short_id(&decision.commit), describe(&decision)))?;
     }
@@ -39,11 +39,4 @@ pub(super) fn run(args: Args, ruling: Ruling) -> Result<Status> {
 pub(super) fn describe(decision: &Decision) -> String {
     let reason = decision.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     format!("{} by {} at {}{reason}", decision.ruling.as_str(), decision.by, decision.time)
-}
-
-fn account() -> String {
-    #[cfg(unix)]
-    return format!("uid {}", rustix::process::getuid().as_raw());
-    #[cfg(not(unix))]
-    "an unknown user".to_owned()
 }

@@ -14,7 +14,6 @@ use crate::install::layout::Host;
 use crate::install::{self, Plan};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::lock::Task;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -50,12 +49,11 @@ pub(super) fn install(args: Args) -> Result<Status> {
     let plan = Plan { program: &program, mode, host: args.host, pre_push: args.pre_push };
     Ok(args.targets.each(|repo| {
         let opened = Opened { settings: Settings::read(&repo)?, repo };
-        let repo = &opened.repo;
+        let (repo, hook) = (&opened.repo, HookSettings::read(&opened.repo.config()?));
         // Trained first, so that no push meets a hook with no model.
         if !repo.targets_under("refs/")?.is_empty() {
-            opened.train(None)?;
-            let _lock = Store::new(repo.git_dir()).lock(Task::Train)?;
-            arrivals::note(repo, opened.trusted_tip(None)?)?;
+            let tip = opened.train(None)?.state.tip.filter(|_| hook.mode.is_none());
+            tip.map_or(Ok(()), |tip| arrivals::take_as_found(&Store::new(repo.git_dir()), tip))?;
         }
         let installed = install::install(repo, plan)?;
         say(format_args!("Installed for {}, in {} mode:", installed.host, installed.mode.as_str()))?;
@@ -65,7 +63,7 @@ pub(super) fn install(args: Args) -> Result<Status> {
         }
         if !plan.pre_push && !repo.is_bare() {
             note("These hooks check pushes to this repository. To check pushes from it, install with --pre-push.");
-        } else if !plan.pre_push && HookSettings::read(&repo.config()?).receivers.is_empty() {
+        } else if !plan.pre_push && hook.receivers.is_empty() {
             note("Flags only reach `softid log` until you set softid.webhook or softid.notifyCommand.");
         }
         Ok(())

@@ -31,7 +31,7 @@ pub(super) fn lines(answer: &Answer, request: &Request) -> Vec<String> {
 
     let counts = Counts::of(answer.entries.iter().filter_map(Entry::finding)).with(Verdict::Unsure, answer.unjudged);
     lines.extend((counts.total() > 0).then(|| counts.to_string()));
-    if answer.is_young {
+    if answer.is_young && request.updates.iter().any(|update| update.new.is_some()) {
         lines.push("There is too little history to judge by yet; softid will learn from the default branch.".into());
     }
     lines.extend(advice(answer, !commits.is_empty(), request.remote.is_some()).map(str::to_owned));

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::settings::HookSettings;
 use crate::finding::Verdict;
 use crate::git::{Id, Repository};
 use crate::judge::Decisions;
@@ -33,7 +34,10 @@ pub fn decisions_for_training(repo: &Repository, tip: Id) -> Result<Decisions> {
     decisions.flagged = held.filter_map(|finding| finding.commit.parse().ok()).collect();
 
     let mut arrivals = since_found(&store)?;
-    arrivals.extend(next(repo, &arrivals, tip)?);
+    // Training by hand may come before the background work has noted a push.
+    if HookSettings::read(&repo.config()?).mode.is_some() {
+        arrivals.extend(next(repo, &arrivals, tip)?);
+    }
     for Arrival { time, commits, .. } in arrivals {
         for id in commits.into_iter().flatten() {
             // A flagged commit that left the branch and came back starts its wait again.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +22,8 @@ use crate::store::queue::Queue;
 use crate::store::{self, Store};
 use crate::train::train;
 
-/// A push whose objects have not left quarantine by now was refused by another hook.
-const NEVER_LANDED: SignedDuration = SignedDuration::from_hours(24);
+/// How long a push stays in the backlog if it never lands, or cannot be judged.
+const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(24);
 /// They point into a quarantine that is about to go, or at the hook's working folder.
 const HOOK_VARIABLES: [&str; 4] =
     ["GIT_DIR", "GIT_QUARANTINE_PATH", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"];
@@ -40,6 +40,7 @@ pub struct Leftover {
 }
 
 /// One round of background work.
+#[derive(Clone, Copy)]
 pub struct CatchUp<'a> {
     /// The repository.
     pub repo: &'a Repository,
@@ -91,17 +92,16 @@ impl CatchUp<'_> {
         result.inspect_err(|error| store.record_error(error))
     }
 
-    fn learn(&self, store: &Store, on_notice: &mut dyn FnMut()) -> Result<()> {
+    fn learn(&self, store: &Store, on_judged: &mut dyn FnMut()) -> Result<()> {
         let Some(_lock) = take_turn(store, Task::Train, self.may_delegate)? else { return Ok(()) };
         // Read before the backlog: whatever this tip holds is then either judged already or listed there.
         let tip = self.repo.default_branch(self.settings.branch.as_deref()).ok();
         let mut result = Ok(());
         for name in backlog(store).names()? {
-            match self.finish(store, &name) {
-                Ok(true) => on_notice(),
-                Ok(false) => {}
-                Err(error) => result = Err(error.context("cannot judge the rest of an earlier push")),
+            if let Err(error) = self.finish(store, &name) {
+                result = Err(error.context("cannot judge the rest of an earlier push"));
             }
+            on_judged();
         }
         let Some(tip) = tip else { return result };
         if self.trust_history {
@@ -135,43 +135,51 @@ impl CatchUp<'_> {
         Ok(())
     }
 
-    /// Judges the rest of one push, and says whether anything is flagged.
-    fn finish(&self, store: &Store, name: &str) -> Result<bool> {
-        let Self { repo, settings, .. } = *self;
-        let Leftover { push, request, known, base } = backlog(store).get(name)?;
-        let is_stored = repo.objects().outside_quarantine();
+    /// Judges the rest of one push, and records it. A failure is reported once, and retried for a day.
+    fn finish(&self, store: &Store, name: &str) -> Result<()> {
+        let leftover = backlog(store).get(name)?;
+        let Leftover { push, request, .. } = &leftover;
+        let is_stale = store::now().duration_since(push.arrived) > GIVE_UP_AFTER;
+        let is_stored = self.repo.objects().outside_quarantine();
         if !request.updates.iter().filter_map(|update| id(&update.new)).all(is_stored) {
-            if store::now().duration_since(push.arrived) > NEVER_LANDED {
-                backlog(store).remove(name)?;
-            }
-            return Ok(false);
+            // Still in quarantine, or refused by another hook.
+            return if is_stale { backlog(store).remove(name) } else { Ok(()) };
         }
+
         let earlier = store.log().containing(&format!(r#""push":"{name}""#))?.records;
+        let mut events = Vec::new();
+        let judged = self.judge(&leftover, &earlier, &mut events);
+        let failure = judged.as_ref().err().map(|error| format!("softid failed: {error:#}"));
+        events.extend(failure.map(|reason| Event::Unfinished { commits: None, reason }));
+        let is_recorded = |event: &Event| earlier.iter().any(|entry| entry.event == *event);
+        events.retain(|event| matches!(event, Event::Commit { .. }) || !is_recorded(event));
+        let entries = record::entries(push, events, self.settings.fail_on);
+        // The notice goes first: after a kill between the two, the log would say that nothing is left to tell.
+        record::post(store, self.hook, request, &format!("{name}-after-{}", earlier.len()), &entries)?;
+        record::log(store, &entries)?;
+        if judged.is_ok() || is_stale {
+            backlog(store).remove(name)?;
+        }
+        judged
+    }
+
+    fn judge(&self, leftover: &Leftover, earlier: &[Entry], events: &mut Vec<Event>) -> Result<()> {
+        let (Self { repo, settings, .. }, Leftover { request, known, base, .. }) = (*self, leftover);
         let done: IdSet = earlier.iter().filter_map(|entry| entry.finding()?.commit.parse().ok()).collect();
-        let model = || match (Knowledge::load(settings), base) {
+        let model = || match (Knowledge::load(settings), *base) {
             (Ok(model), _) if !model.is_young() => Ok(model),
             // Only what came before the push may judge it.
             (_, Some(base)) => self.train(base),
-            (_, None) => Ok(Knowledge::new(settings)),
+            // With no such tip, each commit keeps the verdict that it gets just before it is learned.
+            (_, None) => self.train(repo.default_branch(settings.branch.as_deref())?),
         };
-        let mut events = Vec::new();
         let is_done = &|id| done.contains(&id);
-        Examination { repo, settings, request: &request, known: Some(&known), is_done, deadline: None }.run(
-            model,
-            &mut |progress| {
-                if let Progress::Found(found) = progress {
-                    events.extend(found);
-                }
-            },
-        )?;
-        let is_recorded = |event: &Event| earlier.iter().any(|entry| entry.event == *event);
-        events.retain(|event| matches!(event, Event::Commit { .. }) || !is_recorded(event));
-        let entries: Vec<Entry> = record::entries(&push, events, settings.fail_on);
-        // The notice goes first: after a kill between the two, the log would say that nothing is left to tell.
-        record::post(store, self.hook, &request, &format!("{name}-rest"), &entries)?;
-        record::log(store, &entries)?;
-        backlog(store).remove(name).context("the push was judged")?;
-        Ok(entries.iter().any(|entry| entry.flagged))
+        let examination = Examination { repo, settings, request, known: Some(known), is_done, deadline: None };
+        examination.run(model, &mut |progress| {
+            if let Progress::Found(found) = progress {
+                events.extend(found);
+            }
+        })
     }
 }
 

@@ -90,8 +90,21 @@ pub fn pusher(environment: Environment) -> Option<String> {
     // Gitea gives the repository's owner as the name behind a deploy key.
     match environment("GITEA_DEPLOY_KEY_ID").filter(|key| !matches!(key.as_str(), "" | "0")) {
         Some(key) => Some(format!("deploy key {key}")),
-        None => PUSHER_VARIABLES.iter().find_map(|name| environment(name).filter(|value| !value.is_empty())),
+        None => PUSHER_VARIABLES
+            .iter()
+            .find_map(|name| environment(name).filter(|value| !value.is_empty()))
+            .or_else(account),
     }
+}
+
+#[cfg(unix)]
+fn account() -> Option<String> {
+    Some(format!("uid {}", rustix::process::getuid().as_raw()))
+}
+
+#[cfg(not(unix))]
+fn account() -> Option<String> {
+    None
 }
 
 /// Whether commits pushed to this ref are judged.

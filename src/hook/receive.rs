@@ -1,5 +1,6 @@
 //! The pre-receive and pre-push hooks: judge, decide, and record before answering.
 
+use std::path::Path;
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -88,9 +89,11 @@ impl Reception<'_> {
         let (Gathered { mut events, counted, is_young }, ended) = self.examine();
         let judged = events.iter().filter(|event| matches!(event, Event::Commit { .. })).count();
         let left = counted.map(|count| count - judged);
-        let stop = ended.err().or((left != Some(0)).then_some(Stop::Deadline)).filter(|_| !is_young);
+        let stop = ended.err().or((left != Some(0)).then_some(Stop::Deadline));
+        // With no model to judge by, the commits that were not reached lose nothing.
+        let stop = stop.filter(|stop| !is_young || matches!(stop, Stop::Failed(_)));
         let is_flagged = |event: &Event| matches!(event, Event::Commit { .. }) && record::is_flagged(event, fail_on);
-        let is_objectionable = stop.is_some() || review.is_err() || events.iter().any(is_flagged);
+        let is_objectionable = (stop.is_some() && !is_young) || review.is_err() || events.iter().any(is_flagged);
         let is_emergency = request.option("emergency").is_some_and(|reason| {
             let granted = request.pusher.as_ref().is_some_and(|pusher| hook.emergency.contains(pusher));
             events.push(Event::Emergency { reason: reason.to_owned(), granted });
@@ -103,7 +106,7 @@ impl Reception<'_> {
 
         let mut errors = Vec::new();
         let mut is_deferred = false;
-        if stop.is_some() && is_writable && push.outcome == Outcome::Accepted {
+        if stop.is_some() && !is_young && is_writable && push.outcome == Outcome::Accepted {
             is_deferred = defer(&git_dir, &push, request).map_err(|error| errors.push(error)).is_ok();
         }
         let mut entries = record::entries(&push, events, fail_on);
@@ -144,7 +147,16 @@ impl Reception<'_> {
             let settings = &fault.map_or(settings, |fault| Err(anyhow!(fault)))?;
             let (repo, request) = (&repo, &request);
             let examination = Examination { repo, settings, request, known: None, is_done: &|_| false, deadline };
-            examination.run(|| model(repo, settings, request, trainer), tell)
+            let ready = ready_model(repo, settings, request);
+            // Told before the walk, which an import of a long history may not finish in time.
+            if ready.as_ref().is_ok_and(Knowledge::is_young) {
+                tell(Progress::Young);
+            }
+            let model = || match (ready, trainer) {
+                (Err(_), Some(trainer)) => await_model(repo, settings, request, trainer),
+                (ready, _) => ready,
+            };
+            examination.run(model, tell)
         };
         let mut gathered = Gathered::default();
         let ended = watch(at(ABANDON), work, |progress| match progress {
@@ -157,36 +169,41 @@ impl Reception<'_> {
     }
 }
 
-/// The model. If it is missing or damaged, this waits for `trainer` to build it.
-fn model(repo: &Repository, settings: &Settings, request: &Request, trainer: Option<Command>) -> Result<Knowledge> {
+/// The model, if there is one that can be used now.
+fn ready_model(repo: &Repository, settings: &Settings, request: &Request) -> Result<Knowledge> {
     let branch = settings.branch.as_deref();
-    // A young model would wave everything through, so it counts only while the history is as young.
-    let is_usable = |model: &Knowledge| {
-        !model.is_young() || repo.default_branch(branch).ok().is_none_or(|tip| model.state.tip == Some(tip))
-    };
-    let loaded = Knowledge::load(settings);
-    let Some(mut trainer) = trainer.filter(|_| !loaded.as_ref().is_ok_and(is_usable)) else { return loaded };
-    if let Err(error) = repo.default_branch(branch) {
-        let name = repo.default_branch_name(branch).ok();
-        let creates_it =
-            request.updates.iter().any(|update| Some(&update.name) == name.as_ref() && update.old.is_none());
-        let is_first_push =
-            known_tips(repo, request)?.is_empty() || (creates_it && repo.target(&name.unwrap_or_default()).is_none());
-        return if is_first_push { Ok(Knowledge::new(settings)) } else { Err(error) };
+    let tip = || repo.default_branch(branch);
+    match Knowledge::load(settings) {
+        // A young model waves everything through, so it counts only while the history is as young.
+        Ok(model) if model.is_young() && tip().is_ok_and(|tip| model.state.tip != Some(tip)) => {
+            bail!("the model is too young for this history; run `softid train`")
+        }
+        Ok(model) => Ok(model),
+        Err(error) => {
+            let Err(no_branch) = tip() else { return Err(error) };
+            let name = repo.default_branch_name(branch).unwrap_or_default();
+            let creates_it = request.updates.iter().any(|update| update.name == name) && repo.target(&name).is_none();
+            let is_first_push = creates_it || known_tips(repo, request)?.is_empty();
+            if is_first_push { Ok(Knowledge::new(settings)) } else { Err(no_branch) }
+        }
     }
+}
+
+/// Waits for `trainer` to build a model that is missing or damaged.
+fn await_model(repo: &Repository, settings: &Settings, request: &Request, mut trainer: Command) -> Result<Knowledge> {
+    repo.default_branch(settings.branch.as_deref())?;
     let mut trainer = trainer.spawn().context("cannot start the trainer")?;
     loop {
         let has_ended = trainer.try_wait()?.is_some();
-        match Knowledge::load(settings) {
-            Ok(model) if is_usable(&model) => return Ok(model),
-            _ if has_ended => bail!("there is no usable model, and training failed; run `softid train` to see why"),
-            _ => thread::sleep(MODEL_POLL),
+        match ready_model(repo, settings, request) {
+            Err(_) if !has_ended => thread::sleep(MODEL_POLL),
+            model => return model.context("training gave no usable model"),
         }
     }
 }
 
 /// Leaves the rest of a push for the background.
-fn defer(git_dir: &std::path::Path, push: &Push, request: &Request) -> Result<()> {
+fn defer(git_dir: &Path, push: &Push, request: &Request) -> Result<()> {
     let repo = Repository::open(git_dir)?;
     let base = Settings::read(&repo).and_then(|settings| repo.default_branch(settings.branch.as_deref())).ok();
     let leftover = Leftover { push: push.clone(), request: request.clone(), known: known_tips(&repo, request)?, base };
