@@ -60,7 +60,7 @@ impl Patch {
         let mut message =
             [without_prefixes(&subject).as_bytes(), b"\n\n", message.trim_ascii()].concat().trim_ascii_end().to_vec();
         message.push(b'\n');
-        let id = Id::from_bytes(&Sha256::digest(bytes)[..20]);
+        let id = Id::from_bytes(&Sha256::digest(bytes.trim_ascii_end())[..20]);
         let (committer, signature) = (author.clone(), Signature::Uncommitted);
         let commit =
             Commit { id, tree: id, parents: Vec::new(), author, committer, signature, message: message.into() };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::identity::{self, Key};
-use super::{MIN_MEMBER_COMMITS, Sighting, Sightings, Team};
+use super::{Sighting, Sightings, Team};
 use crate::git::Commit;
 use crate::model::tensors::{TensorFile, TensorWriter};
 
@@ -23,6 +23,8 @@ const LAG: i64 = 30 * 86_400;
 pub struct Member {
     name: String,
     keys: BTreeSet<Key>,
+    /// The fewest commits that make a member in any repository where they are one.
+    bar: u32,
     /// All their sightings, by committer date once they are in a fleet.
     sightings: BString,
 }
@@ -42,7 +44,7 @@ impl Member {
             (team.learn(&keys, &commit.author, sighting, None), keys, sighting)
         };
         let counted: Vec<_> = commits.iter().map(&mut count).collect();
-        let blank = |id| (id, Self { name: team.person(id).name.clone(), ..Self::default() });
+        let blank = |id| (id, Self { name: team.person(id).name.clone(), bar: team.bar(), ..Self::default() });
         let mut members: BTreeMap<_, _> = team.members().into_iter().map(blank).collect();
         for (id, keys, sighting) in counted {
             if let Some(member) = members.get_mut(&team.resolve(id)) {
@@ -58,6 +60,7 @@ impl Member {
     }
 
     fn absorb(&mut self, mut other: Self) {
+        self.bar = self.bar.min(other.bar);
         self.keys.append(&mut other.keys);
         self.sightings.append(&mut other.sightings);
     }
@@ -80,7 +83,7 @@ impl Fleet {
             let same: BTreeSet<usize> = member.keys.iter().filter_map(|key| fleet.by_key.get(key).copied()).collect();
             let at = same.first().copied().unwrap_or(fleet.members.len());
             if same.is_empty() {
-                fleet.members.push(Member { name: member.name.clone(), ..Member::default() });
+                fleet.members.push(Member { name: member.name.clone(), bar: member.bar, ..Member::default() });
             }
             let merged: Vec<_> = same.iter().skip(1).map(|&other| std::mem::take(&mut fleet.members[other])).collect();
             for other in merged.into_iter().chain([member]) {
@@ -120,11 +123,12 @@ impl Fleet {
         self.find(&identity::keys(name.as_bytes(), email.as_bytes())).map(|member| member.name.as_str())
     }
 
-    /// The newest sightings of the member that `keys` name, if they had settled habits at `time`.
+    /// The newest sightings of the member that `keys` name, if they were one by `time`.
     pub(super) fn habits(&self, keys: &[Key], time: i64) -> Option<&[Sighting]> {
-        let all = self.find(keys)?.sightings();
+        let member = self.find(keys)?;
+        let all = member.sightings();
         let end = all.partition_point(|sighting| i64::from(sighting.committed) < time - LAG);
-        (end >= MIN_MEMBER_COMMITS as usize).then(|| &all[end.saturating_sub(Sightings::KEPT)..end])
+        (end >= member.bar as usize).then(|| &all[end.saturating_sub(Sightings::KEPT)..end])
     }
 
     fn find(&self, keys: &[Key]) -> Option<&Member> {
@@ -136,6 +140,7 @@ impl Fleet {
         for (at, member) in members.iter().enumerate() {
             by_key.extend(member.keys.iter().map(|&key| (key, at)));
             member.keys.iter().for_each(|key| digest.update(&key.to_le_bytes()));
+            digest.update(&member.bar.to_le_bytes());
             digest.update(&member.sightings);
         }
         Self { members, by_key, digest: digest.digest() }

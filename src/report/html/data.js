@@ -49,9 +49,6 @@ function scoreText(score) {
 }
 
 /** A commit may claim any time at all, including one that no calendar holds. */
-function day(time) {
-  const date = new Date(time * 1000);
-  return time === null || Number.isNaN(date.getTime()) ? "" : date.toISOString().split("T")[0];
-}
-
+const isDate = (time) => time !== null && Math.abs(time) < 8e12;
+const day = (time) => (isDate(time) ? new Date(time * 1000).toISOString().split("T")[0] : "");
 const days = (first, last) => (day(first) === day(last) ? day(first) : `${day(first)} to ${day(last)}`);

@@ -26,7 +26,7 @@ function evidenceParts(commit) {
     part("This commit beside the author’s habits", habits, (items) =>
       element("div", "charts", items.toSorted((a, b) => b.unusual - a.unusual).map(habitChart))),
     part("Where to read", hunks, list(place)),
-    part("Diff, with foreign lines marked !", diff, (items) => [
+    part("Diff (! marks a foreign line)", diff, (items) => [
       ...items.map(excerpt),
       omitted > 0 && element("p", "muted", `${count(omitted, "more changed line")} not shown.`),
     ]),

@@ -11,7 +11,11 @@ const MEANINGS = {
   skipped: "nothing to judge, or approved",
 };
 
-const state = { verdicts: new Set(), person: null, sort: "rank", reversed: false, lanes: FIRST_LANES, matches: [], at: 0 };
+const state = {
+  verdicts: new Set(), person: null, sort: "rank", reversed: false, matches: [], at: 0,
+  // The timeline: how many lanes, the filters it was drawn for, and how to ring a commit on it.
+  lanes: FIRST_LANES, view: null, ring: null,
+};
 
 /** The dates to show, as times; `to` is exclusive. */
 function dateRange() {
@@ -42,6 +46,9 @@ function applyFilters() {
   if (state.reversed) state.matches.reverse();
   showFilters();
   select(0);
+  const view = `${state.person} ${from} ${to}`;
+  if (view !== state.view) showTimeline();
+  state.view = view;
 }
 
 function showFilters() {
@@ -89,7 +96,7 @@ function select(at) {
   Object.assign(byId("previous"), { disabled: start === 0, onclick: () => select(start - PAGE_SIZE) });
   Object.assign(byId("next"), { disabled: start + PAGE_SIZE >= total, onclick: () => select(start + PAGE_SIZE) });
   showEvidence(state.matches[state.at]);
-  showTimeline();
+  state.ring?.(state.matches[state.at]);
 }
 
 function commitRow(commit, at) {
@@ -101,7 +108,12 @@ function commitRow(commit, at) {
     element("td", "", element("div", "clip", untrusted(commit.subject)),
       element("div", "muted clip", commit.sensitive && sensitiveTag(), dotted(facts))),
     element("td", "date", day(commit.time)));
-  return Object.assign(row, { ariaSelected: at === state.at, tabIndex: at === state.at ? 0 : -1, onclick: () => choose(at) });
+  const onclick = () => {
+    choose(at);
+    // In a narrow window the evidence is below the table.
+    byId("evidence").scrollIntoView({ block: "nearest" });
+  };
+  return Object.assign(row, { ariaSelected: at === state.at, tabIndex: at === state.at ? 0 : -1, onclick });
 }
 
 /** Selects a row for the reader, and puts it in the address so that it can be linked to. */
@@ -117,8 +129,8 @@ function showTimeline() {
   byId("timeline").hidden = shown.length === 0 || commits.length < 2;
   byId("more-lanes").hidden = Boolean(chosen) || members.length <= state.lanes;
   byId("more-lanes").textContent = `More members (${number(members.length - shown.length)})`;
-  const selected = state.matches[state.at];
-  if (shown.length) drawTimeline({ shown, ...dateRange(), selected, onPerson: (person) => jumpTo({ person }), onCommit: reveal });
+  if (shown.length) state.ring = drawTimeline({ shown, ...dateRange(), onPerson: (person) => jumpTo({ person }), onCommit: reveal });
+  state.ring?.(state.matches[state.at]);
 }
 
 function showHeader() {

@@ -4,21 +4,25 @@ const LANE_MARGIN = 7;
 /** The top of a lane is a score of 0.99999: scores crowd towards 1, so height counts their nines. */
 const LANE_NINES = 5;
 
-/** Each person's dated and scored commits, in the order to read them. */
-const byPerson = Map.groupBy(commits.filter(({ time, score }) => score !== null && day(time)), ({ person }) => person.toLowerCase());
+/** The commits that can be drawn, in the order to read them. */
+const dated = commits.filter(({ time, score }) => score !== null && isDate(time));
+const byPerson = Map.groupBy(dated, ({ person }) => person.toLowerCase());
 const members = [...byPerson.values()].filter((own) => own.some(({ isMember }) => isMember));
 
 /** The span of nearly all dates, so that a few absurd ones do not flatten the rest. They sit at its ends. */
 const usualSpan = (() => {
-  const times = Float64Array.from([...byPerson.values()].flat(), ({ time }) => time).sort();
+  const times = new Float64Array(dated.map(({ time }) => time)).sort();
   const trim = Math.ceil(times.length / 1000);
   const [low, high] = times.length > 50 ? [times[trim], times.at(-1 - trim)] : [times[0], times.at(-1)];
   const near = times.filter((time) => time >= low - (high - low) / 4 && time <= high + (high - low) / 4);
   return [near[0], near.at(-1)];
 })();
 
-/** Draws a lane for each of `shown`, between the times `from` and `to`, which may be infinite. */
-function drawTimeline({ shown, from, to, selected, onPerson, onCommit }) {
+/**
+ * Draws a lane for each of `shown`, between the times `from` and `to`, which may be infinite.
+ * Returns a function that rings one commit's dot, which takes no redrawing.
+ */
+function drawTimeline({ shown, from, to, onPerson, onCommit }) {
   const first = Number.isFinite(from) ? from : usualSpan[0];
   const last = Math.max(first + DAY, Number.isFinite(to) ? to : usualSpan[1]);
   const position = (time) => 0.01 + 0.98 * Math.min(1, Math.max(0, (time - first) / (last - first)));
@@ -30,8 +34,9 @@ function drawTimeline({ shown, from, to, selected, onPerson, onCommit }) {
     mark.style.left = `${position(time) * 100}%`;
     return mark;
   }));
-  const colors = Object.fromEntries(["dot", "suspect", "rule", "accent"].map((name) => [name, color(name)]));
-  for (const each of lanes) paintLane(each, { position, marks, colors, selected, onCommit });
+  const colors = Object.fromEntries(["dot", "suspect", "rule"].map((name) => [name, color(name)]));
+  const rings = lanes.map((each) => paintLane(each, { position, marks, colors, onCommit }));
+  return (commit) => rings.forEach((ring) => ring(commit));
 }
 
 function lane(all, dots, onPerson) {
@@ -40,7 +45,8 @@ function lane(all, dots, onPerson) {
   const summary = `${count(dots.length, "commit")}, ${number(suspects.length)} suspect`;
   const canvas = Object.assign(element("canvas"), { role: "img", ariaLabel: `${person}: ${summary}` });
   const label = button("", () => onPerson(person), element("span", "clip", untrusted(person)), element("span", "muted clip", summary));
-  return { person, dots, suspects, canvas, node: element("div", "lane", label, canvas) };
+  const ring = element("span", "ring");
+  return { person, dots, suspects, canvas, ring, node: element("div", "lane", label, element("div", "plot", canvas, ring)) };
 }
 
 /** A theme colour as the canvas needs it, with light or dark already chosen. */
@@ -50,7 +56,7 @@ function color(name) {
   return getComputedStyle(probe).outlineColor;
 }
 
-function paintLane({ person, dots, suspects, canvas }, { position, marks, colors, selected, onCommit }) {
+function paintLane({ person, dots, suspects, canvas, ring }, { position, marks, colors, onCommit }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
@@ -70,11 +76,6 @@ function paintLane({ person, dots, suspects, canvas }, { position, marks, colors
   }
   pen.globalAlpha = 1;
   for (const { time, score } of suspects) pen.fill(new Path2D(`M${x(time)} ${y(score) - 4}l4 4l-4 4l-4 -4z`));
-  if (dots.includes(selected)) {
-    Object.assign(pen, { strokeStyle: colors.accent, lineWidth: 1.5 });
-    pen.arc(x(selected.time), y(selected.score), 6, 0, 2 * Math.PI);
-    pen.stroke();
-  }
 
   // Dots are in rank order, so a suspect wins over the dots around it.
   const under = ({ offsetX, offsetY }) => dots.find(({ time, score }) => Math.hypot(x(time) - offsetX, y(score) - offsetY) < 6);
@@ -83,6 +84,10 @@ function paintLane({ person, dots, suspects, canvas }, { position, marks, colors
     const commit = under(event);
     canvas.style.cursor = commit ? "pointer" : "";
     canvas.title = commit ? `${day(commit.time)}  ${scoreText(commit.score)}  ${commit.subject}` : "";
+  };
+  return (commit) => {
+    ring.hidden = !dots.includes(commit);
+    if (!ring.hidden) Object.assign(ring.style, { left: `${x(commit.time)}px`, top: `${y(commit.score)}px` });
   };
 }
 
