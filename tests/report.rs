@@ -261,7 +261,7 @@ fn the_html_report_works_in_a_browser_with_100_000_commits() {
         |number| with(finding(number, ["al", "bo"][number % 2], "team", 0.3), "time", 1_600_000_000 + number * 999);
     let mut findings: Vec<_> = (0..100_000).map(ordinary).collect();
     let linked = with(finding(100_001, "cy", "suspect", 0.99), "url", "https://example.org/commit/1");
-    findings.extend([hostile(), linked]);
+    findings.extend([hostile(), with(linked, "member", "cy")]);
     let repo = saved(&findings);
     repo.softid(&["report", "saved.jsonl", "--output", "report.html"]).exits(1);
     let driver: PathBuf = repo.path.join("driver.html");

@@ -142,8 +142,10 @@ function showHeader() {
   const kind = `${report.isAudit ? "Audit" : "Review"}${subject ? ` of ${subject}` : ""}`;
   document.title = `${kind} – softid`;
   byId("kind").textContent = kind;
+  // A long history has more suspects than anyone will read, most of them genuine.
+  const claim = suspects > 2 * PAGE_SIZE ? "stand out; read from the top" : `${suspects === 1 ? "deserves" : "deserve"} a look`;
   byId("headline").textContent = suspects
-    ? `${number(suspects)} of ${count(real.length, "commit")} ${suspects === 1 ? "deserves" : "deserve"} a look`
+    ? `${number(suspects)} of ${count(real.length, "commit")} ${claim}`
     : judged ? `No suspects among ${count(judged, "judged commit")}` : "No commit was judged";
   byId("extent").textContent = [
     byPerson.size > 0 && days(...usualSpan),

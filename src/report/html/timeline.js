@@ -70,12 +70,15 @@ function paintLane({ person, dots, suspects, canvas, ring }, { position, marks, 
   const size = dots.length > 300 ? 2 : 3;
   for (const { time, score } of dots) pen.fillRect(x(time) - size / 2, y(score) - size / 2, size, size);
   Object.assign(pen, { fillStyle: colors.suspect, globalAlpha: 0.13 });
+  const shading = new Path2D();
   for (const { person: name, first, last } of report.episodes) {
     const isShown = samePerson(name, person) && suspects.some(({ time }) => time >= first && time <= last);
-    if (isShown) pen.fillRect(x(first) - 4, 0, x(last) - x(first) + 8, height);
+    if (isShown) shading.rect(x(first) - 4, 0, x(last) - x(first) + 8, height);
   }
+  pen.fill(shading);
   pen.globalAlpha = 1;
-  for (const { time, score } of suspects) pen.fill(new Path2D(`M${x(time)} ${y(score) - 4}l4 4l-4 4l-4 -4z`));
+  const r = suspects.length > 100 ? 2.5 : 4;
+  for (const { time, score } of suspects) pen.fill(new Path2D(`M${x(time)} ${y(score) - r}l${r} ${r}l-${r} ${r}l-${r} -${r}z`));
 
   // Dots are in rank order, so a suspect wins over the dots around it.
   const under = ({ offsetX, offsetY }) => dots.find(({ time, score }) => Math.hypot(x(time) - offsetX, y(score) - offsetY) < 6);
