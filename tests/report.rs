@@ -101,7 +101,7 @@ fn an_audit_leads_with_suspects_and_groups_the_rest() {
         in_repo(1, "al", "team", "web"),
         in_repo(2, "al", "suspect", "api"),
         in_repo(30, "al", "team", "api"),
-        in_repo(40, "al", "suspect", "api"),
+        in_repo(90, "al", "suspect", "api"),
     ];
     findings.extend((100..400).map(|number| in_repo(number, "visitor", "outsider", "web")));
     let run = render(&findings, &["--top", "2"])

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::Status;
 use crate::finding::{FailOn, Finding};
 use crate::report::escape::visible;
-use crate::report::page::Look;
+use crate::report::page::{Look, PLAIN, Page};
 use crate::report::summary::Counts;
 use crate::report::{Format, Report};
 
@@ -67,7 +67,9 @@ pub(super) fn status(findings: &[Finding], fail_on: FailOn) -> Status {
 
 /// Writes one escaped line on standard error. There is nowhere to report a failure to do so.
 pub(super) fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", visible(&message.to_string()));
+    let mut line = Vec::new();
+    let written = Page::new(&mut line, Look::default()).line(0, &[(PLAIN, &message.to_string())]);
+    let _ = written.and_then(|()| io::stderr().write_all(&line));
 }
 
 /// Writes one escaped line on standard output.

@@ -6,13 +6,10 @@ use std::fmt;
 use super::words;
 use crate::finding::{Finding, Verdict};
 
-const DAY: u64 = 24 * 3600;
-/// Suspects under one name are one episode if they are this close, though the owner went on working.
-const EPISODE_GAP: u64 = 7 * DAY;
-/// A busy member has a false alarm every week, which is no episode.
-const MAX_COMMITS_BETWEEN: usize = 10;
-/// The gap allowed when nothing else was committed under the name in between.
-const UNBROKEN_EPISODE_GAP: u64 = 90 * DAY;
+/// Suspects under one name are one episode while they are this close, in time and in commits. The owner
+/// goes on working, and not all of an intruder's commits look odd.
+const MAX_GAP_SECONDS: u64 = 60 * 24 * 3600;
+const MAX_GAP_COMMITS: usize = 10;
 
 /// How many findings have each verdict. Displays as the line that ends every run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -126,10 +123,7 @@ pub fn episodes(findings: &[Finding]) -> Vec<Episode<'_>> {
         // A fork holds the same commits as its origin, which is no second sighting.
         commits.dedup_by(|a, b| a.commit == b.commit);
         let date = |at: usize| commits[at].date().unwrap_or_default();
-        let is_near = |&a: &usize, &b: &usize| match b - a - 1 {
-            0 => date(a).abs_diff(date(b)) <= UNBROKEN_EPISODE_GAP,
-            between => between <= MAX_COMMITS_BETWEEN && date(a).abs_diff(date(b)) <= EPISODE_GAP,
-        };
+        let is_near = |&a: &usize, &b: &usize| b - a <= MAX_GAP_COMMITS && date(a).abs_diff(date(b)) <= MAX_GAP_SECONDS;
         let places: Vec<_> = (0..commits.len()).filter(|&at| commits[at].verdict == Verdict::Suspect).collect();
         for run in places.chunk_by(is_near) {
             let &[first, .., last] = run else { continue };
