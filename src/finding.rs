@@ -63,7 +63,7 @@ pub struct Finding {
     /// The usual name of the member that the commit claims.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
-    /// Why it is `unsure`.
+    /// Why it is `unsure`. A `suspect` has one too if part of it could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
     /// The repository that holds the commit, in audits.
@@ -248,6 +248,6 @@ impl Finding {
 
     /// Whether softid could not look, which makes a run exit with status 2.
     pub fn is_failure(&self) -> bool {
-        self.verdict == Verdict::Unsure && self.cause != Some(Cause::Young)
+        (self.verdict == Verdict::Unsure || self.cause.is_some()) && self.cause != Some(Cause::Young)
     }
 }

@@ -61,8 +61,8 @@ fn a_tree_bomb_with_no_files_in_it() {
 fn a_gigabyte_blob() {
     let server = Server::blocking();
     File::create(server.work.path.join("huge.js")).unwrap().set_len(1 << 30).unwrap();
-    server.work.commit("Add the data");
-    measured_push(&server).exits(1).says("unsure").says("huge.js");
+    let commit = server.work.commit("Add the data");
+    measured_push(&server).exits(1).says(&commit[..12]).says("limit");
 }
 
 #[test]

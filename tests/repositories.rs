@@ -116,8 +116,8 @@ fn a_missing_or_corrupt_object_is_counted_and_never_clean() {
         for (damage, cause) in [(None, "missing"), (Some(&whole[..whole.len() / 2]), "corrupt")] {
             let _ = fs::remove_file(&path);
             damage.iter().for_each(|bytes| fs::write(&path, bytes).unwrap());
-            let run = repo.softid(&["scan", "--format=jsonl"]).exits(2).says(cause).says("1 unsure, 1 team");
-            assert!(run.findings().iter().any(|finding| finding.cause == Some(Cause::Unreadable)));
+            let run = repo.softid(&["scan", "--format=jsonl"]).exits(2).says(cause).says("2 commits");
+            assert_eq!(run.findings().iter().filter(|finding| finding.cause == Some(Cause::Unreadable)).count(), 1);
         }
         fs::write(&path, whole).unwrap();
     }

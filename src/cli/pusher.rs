@@ -1,7 +1,7 @@
 //! What the hook tells the pusher: which commits and what to do, but nothing that would coach a forger.
 
 use super::decide;
-use crate::finding::{Cause, Verdict};
+use crate::finding::Verdict;
 use crate::hook::input::Request;
 use crate::hook::notice::describe;
 use crate::hook::receive::Answer;
@@ -10,6 +10,8 @@ use crate::report::words::{CAVEAT, number, short_id};
 use crate::store::log::{Entry, Event, Outcome};
 
 const LISTED: usize = 20;
+/// Marks the one reason that the pusher may see.
+const UNREAD: &str = "could not be read";
 
 /// Nothing, for a push with nothing to judge.
 pub(super) fn lines(answer: &Answer, request: &Request) -> Vec<String> {
@@ -41,8 +43,9 @@ pub(super) fn lines(answer: &Answer, request: &Request) -> Vec<String> {
 
 fn describe_entry(entry: &Entry) -> String {
     // Why a commit could not be read says nothing about how commits are judged.
-    let unread = entry.finding().filter(|finding| finding.cause == Some(Cause::Unreadable));
-    let cause = unread.and_then(|finding| finding.reasons.first()).map(|cause| format!(": {cause}"));
+    let unread = entry.finding().filter(|finding| finding.is_failure());
+    let cause = unread.and_then(|finding| finding.reasons.iter().find(|reason| reason.contains(UNREAD)));
+    let cause = cause.map(|cause| format!(": {cause}"));
     describe(&entry.event) + &cause.unwrap_or_default()
 }
 

@@ -105,10 +105,11 @@ fn of_scored(knowledge: &Knowledge, settings: &Settings, commit: &Commit, scored
     }
     if let Some(unread) = &scored.unread {
         // What was read may condemn a commit, but cannot clear it.
+        finding.cause = Some(Cause::Unreadable);
         if is_suspect {
             finding.reasons.push(unread.clone());
         } else {
-            (finding.verdict, finding.cause) = (Verdict::Unsure, Some(Cause::Unreadable));
+            finding.verdict = Verdict::Unsure;
             finding.reasons.insert(0, unread.clone());
         }
     }
