@@ -63,7 +63,9 @@ def measure(name: str, command: list[str]) -> None:
         f"{name}: accuracy {sum(right) / len(rows):.4f} on {len(rows)} files, {elapsed:.1f} s, "
         f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 2**20:.2f} GiB"
     )
-    claims = [(row["candidates"][0]["probability"], hit) for row, hit in zip(rows, right, strict=True) if row["candidates"]]
+    claims = [
+        (row["candidates"][0]["probability"], hit) for row, hit in zip(rows, right, strict=True) if row["candidates"]
+    ]
     for low, high in ((0, 0.5), (0.5, 0.9), (0.9, 0.99), (0.99, 1)):
         if band := [(claim, hit) for claim, hit in claims if low < claim <= high]:
             claimed, actual = (sum(column) / len(band) for column in zip(*band, strict=True))
@@ -76,7 +78,9 @@ def main() -> None:
     parser.add_argument("methods", nargs="*", default=["style"])
     parser.add_argument("--softid", default="target/release/softid")
     parser.add_argument("--authors", type=int, help="use only this many authors")
-    parser.add_argument("--tune", type=int, metavar="N", help="learn N train files each, and test on the other train files")
+    parser.add_argument(
+        "--tune", type=int, metavar="N", help="learn N train files each, and test on the other train files"
+    )
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:

@@ -9,7 +9,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::linalg::{Sparse, add_rows, cholesky_with_inverse, product, transpose};
+use super::linalg::{Sparse, add_rows, cholesky_with_inverse, densify, product, transpose};
 use super::linear::Examples;
 use super::logistic::sigmoid;
 
@@ -24,6 +24,8 @@ const THRESHOLD: f32 = 0.43;
 const STRANGER_CEILING: f32 = 0.65;
 /// The log-odds gained over the whole way from an author's mean score to a stranger's.
 const STEEPNESS: f32 = 10.0;
+/// How many of the most frequent terms are multiplied as a dense matrix.
+const DENSE_TERMS: usize = 2048;
 
 /// A trained model.
 pub struct OpenSet {
@@ -44,9 +46,7 @@ impl OpenSet {
         let start = |class| examples.labels.partition_point(|&label| label < class);
         let groups: Vec<_> = (0..examples.classes()).map(|class| start(class)..start(class + 1)).collect();
         let postings = transpose(examples.rows, examples.terms);
-        let mut gram = Array2::zeros((count, count));
-        let rows = gram.outer_iter_mut().into_par_iter().zip(examples.rows);
-        rows.for_each(|(mut out, row)| out.assign(&cosines(&postings, count, row)));
+        let mut gram = gram(examples.rows, &postings);
         gram.diag_mut().fill(1.0 + RIDGE);
         let inverse = invert(gram.view());
         let weights = Array2::from_shape_fn((count, groups.len()), |(row, class)| {
@@ -91,6 +91,17 @@ impl OpenSet {
         let fit = self.best_fit(regression.as_slice().into(), cosines.view(), None);
         sigmoid(STEEPNESS * (THRESHOLD - (fit - self.stranger) / (self.own - self.stranger)))
     }
+}
+
+/// Every pair's cosine. Most of the work is in the frequent terms, where a dense product is far faster.
+fn gram(rows: &[Sparse], postings: &[Sparse]) -> Array2<f32> {
+    let frequent = densify(&postings[..postings.len().min(DENSE_TERMS)], rows.len());
+    let mut gram = product(frequent.t(), frequent.view());
+    gram.outer_iter_mut().into_par_iter().zip(rows).for_each(|(mut out, row)| {
+        let rare = row.iter().copied().filter(|&(term, _)| term as usize >= DENSE_TERMS).collect();
+        out += &cosines(postings, rows.len(), &rare);
+    });
+    gram
 }
 
 fn cosines(postings: &[Sparse], documents: usize, vector: &Sparse) -> Array1<f32> {

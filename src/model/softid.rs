@@ -304,6 +304,14 @@ mod tests {
     }
 
     #[test]
+    fn the_tfidf_network_tells_strangers_too() {
+        let mut model = SoftId::new(Variant { ngram: 5, representation: Representation::TfIdf, max_epochs: 2 });
+        model.learn(&slices(&write(TEAM, 60, 1)));
+        assert!(others(&model, TEAM) <= 15);
+        assert_eq!(others(&model, STRANGER), 50);
+    }
+
+    #[test]
     fn degenerate_documents_give_finite_scores() {
         let mut model = SoftId::default();
         model.learn(&[b"", b"abc", b"long enough"]);
