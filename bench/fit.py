@@ -36,6 +36,8 @@ TRACK_WEIGHTS = {"careless": 0.03, "careful": 0.03, "mimic": 0.03, "graft": 0.01
 ATTACK_WEIGHTS = [0.3, 0.3, 0.3, 0.3, 1.0, 0.8]
 ATTACK_SHARE = 0.002
 HIDDEN, STEPS, BATCH, DECAY = 16, 2500, 512, 2e-4
+# Constants must hold for a model that is well behind, as in a long push or a cached CI job.
+STALE = 250
 SUBSTANTIAL_LINES = 5
 PASSAGES = 4
 
@@ -61,7 +63,7 @@ def collect(options: argparse.Namespace) -> None:
         for row in csv.DictReader(corpus, delimiter="\t"):
             cases = options.cases / (row["repo"].replace("/", "+") + ".jsonl")
             where = ["--repo", clone(row["repo"]), "--rev", row["tip"], "--foreign", clone(row["foreign"])]
-            command = [options.softid, "evaluate", *where, "--cases", str(cases)]
+            command = [options.softid, "evaluate", *where, "--stale", str(STALE), "--cases", str(cases)]
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
@@ -90,7 +92,7 @@ def read_cases(folder: Path) -> Cases:
 def balanced(cases: Cases, track: str, usable: Array) -> Array:
     """Weights under which neither the repository nor a commit's being small says whether it is forged."""
     weights = np.zeros(len(cases.track))
-    trust = np.where(cases.by_colleague, 0.1, 1.0) * usable
+    trust = np.where(cases.by_colleague, 0.02, 1.0) * usable
     for repo in np.unique(cases.repo):
         for substantial, share in ((True, 0.75), (False, 0.25)):
             group = (cases.repo == repo) & (cases.substantial == substantial)

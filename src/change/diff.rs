@@ -92,9 +92,7 @@ const STRIDE: usize = 128;
 
 /// The length of the whole lines that both texts begin with.
 fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
-    let coarse = STRIDE * a.chunks_exact(STRIDE).zip(b.chunks_exact(STRIDE)).take_while(|(a, b)| a == b).count();
-    let same = coarse + a[coarse..].iter().zip(&b[coarse..]).take_while(|(a, b)| a == b).count();
-    memchr::memrchr(b'\n', &a[..same]).map_or(0, |at| at + 1)
+    memchr::memrchr(b'\n', &a[..crate::git::shared_len(a, b)]).map_or(0, |at| at + 1)
 }
 
 /// The length of the whole lines that both texts end with.

@@ -21,6 +21,8 @@ const MAX_TEXT: usize = 128 << 20;
 const MAX_LINES: usize = 3_000_000;
 /// How much of the files' earlier text one commit keeps, to tell whether added code belongs there.
 const MAX_CONTEXT: usize = 1 << 20;
+/// A shorter edit is too little to compare with its file.
+const MIN_PASSAGE: usize = 120;
 /// Fewer bytes than this, such as a lone brace, match a removed line by chance.
 const MIN_MOVED: usize = 16;
 
@@ -234,10 +236,10 @@ impl Change {
         for edit in &edits {
             self.add_block(file, edit.line, edit.removed, edit.added)?;
         }
-        let room = MAX_CONTEXT.saturating_sub(self.context_bytes).min(MAX_CONTEXT / 8);
+        let room = MAX_CONTEXT.saturating_sub(self.context_bytes).min(MAX_CONTEXT / 16);
         if let (Some(old), Some(longest)) = (before.first(), edits.iter().max_by_key(|edit| edit.added.len())) {
             let start = longest.offset.saturating_sub(room / 2).min(old.len().saturating_sub(room));
-            if !longest.added.is_empty() {
+            if longest.added.len() >= MIN_PASSAGE {
                 file.context = old[start..old.len().min(start + room)].to_vec();
                 self.context_bytes += file.context.len();
             }

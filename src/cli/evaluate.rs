@@ -29,6 +29,9 @@ pub struct Args {
     /// Also try passages pasted from this repository, which should be in the same language
     #[arg(long, value_name = "DIR")]
     foreign: Option<PathBuf>,
+    /// Let the model fall up to this many commits behind, as one that is rarely retrained does
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    stale: usize,
     /// Chooses which member each forgery names
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -55,6 +58,7 @@ pub fn run(args: Args) -> Result<Status> {
         decisions: &opened.decisions()?,
         commits: args.commits,
         foreign: foreign.as_ref().map(|repo| repo.resolve("HEAD").map(|tip| (repo.objects(), tip))).transpose()?,
+        stale: args.stale,
         seed: args.seed,
     };
     let cases = with_progress("Replaying", |progress| replay.run(tip, progress))?;

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::Track;
 use crate::{
-    change::{Change, Role},
+    change::{Change, Role, Status},
     git::{Commit, Id, Objects},
 };
 
@@ -51,7 +51,9 @@ impl<'a> Foreign<'a> {
     /// The change with a run of this project's lines slipped into one of its source files.
     pub fn graft(&self, change: &Change, rng: &mut fastrand::Rng) -> Option<Change> {
         let hosts = change.files.iter().enumerate().filter(|(_, file)| {
-            file.role == Role::Source && file.added().next().is_some() && self.files.contains_key(file.extension())
+            // Only a file that was edited at some length has kept the text that a passage is compared with.
+            let has_text = !file.context.is_empty() || file.status == Status::Added;
+            file.role == Role::Source && has_text && self.files.contains_key(file.extension())
         });
         let (index, host) = rng.choice(hosts.collect::<Vec<_>>())?;
         let passage = (0..8).find_map(|_| {

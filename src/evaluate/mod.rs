@@ -21,8 +21,8 @@ use crate::{
 const VICTIMS: usize = 2;
 /// Someone with fewer earlier commits than this plays the stranger.
 const STRANGER_COMMITS: u32 = 2;
-/// Victims are drawn from this many of the latest genuine commits.
-const RECENT: usize = 128;
+/// A commit with fewer source lines than this is small.
+const SMALL_LINES: usize = 5;
 
 /// What a forger takes from the member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -66,6 +66,8 @@ pub struct Replay<'a> {
     pub commits: usize,
     /// Another project and its tip, to take grafts from.
     pub foreign: Option<(&'a Objects, Id)>,
+    /// How many commits the model may fall behind by.
+    pub stale: usize,
     pub seed: u64,
 }
 
@@ -79,7 +81,7 @@ impl Replay<'_> {
             skip: total - self.commits.min(total / 2),
             foreign: self.foreign.map(|(objects, tip)| Foreign::new(objects, tip)).transpose()?,
             rng: fastrand::Rng::with_seed(self.seed),
-            recent: Vec::new(),
+            snapshot: None,
             cases: Vec::new(),
         };
         let steps: Vec<_> = history.into_iter().map(|commit| Step { commit, learn: true }).collect();
@@ -97,7 +99,8 @@ struct Forger<'a> {
     skip: usize,
     foreign: Option<Foreign<'a>>,
     rng: fastrand::Rng,
-    recent: Vec<Commit>,
+    /// The stale model, and how many commits it has judged.
+    snapshot: Option<(Knowledge, usize)>,
     cases: Vec<Case>,
 }
 
@@ -113,39 +116,42 @@ impl Observer for Forger<'_> {
     fn observe(&mut self, knowledge: &Knowledge, batch: &[Seen]) -> Result<()> {
         let skipped = self.skip.min(batch.len());
         self.skip -= skipped;
-        let scored = batch[skipped..].iter().filter_map(|seen| match seen.assessment {
-            Assessment::Scored(scored) => Some((seen.commit, seen.change?, scored)),
-            _ => None,
-        });
-        let (genuine, others): (Vec<_>, Vec<_>) = scored.partition(|(.., scored)| scored.is_member);
+        let batch = &batch[skipped..];
+        if self.replay.stale > 0 && !batch.is_empty() {
+            self.snapshot.take_if(|(_, age)| *age + batch.len() / 2 > self.replay.stale);
+            self.snapshot.get_or_insert_with(|| (knowledge.clone(), 0)).1 += batch.len();
+        }
+        let knowledge = self.snapshot.as_ref().map_or(knowledge, |(snapshot, _)| snapshot);
+        let judged = batch.iter().filter(|seen| matches!(seen.assessment, Assessment::Scored(_)));
+        let scored =
+            judged.filter_map(|seen| Some((seen.commit, seen.change?, knowledge.team.claim(&seen.commit.author))));
+        let (genuine, others): (Vec<_>, Vec<_>) = scored.partition(|(.., claim)| claim.is_member);
         let mut drafts = Vec::new();
         for &(commit, change, _) in &genuine {
             let draft = |track, change| Draft { track, commit: commit.clone(), change, by_colleague: false };
             drafts.push(draft(Track::Genuine, std::borrow::Cow::Borrowed(change)));
             if !commit.is_merge() {
-                self.recent.push(commit.clone());
                 let grafted = self.foreign.as_ref().and_then(|foreign| foreign.graft(change, &mut self.rng));
                 drafts.extend(grafted.map(|change| draft(Track::Graft, std::borrow::Cow::Owned(change))));
             }
         }
-        self.recent.drain(..self.recent.len().saturating_sub(RECENT));
 
         let is_stranger =
             |person: Option<_>| person.is_none_or(|id| knowledge.team.person(id).commits < STRANGER_COMMITS);
         let mut forgers: Vec<_> =
-            others.iter().filter(|(commit, _, scored)| !commit.is_merge() && is_stranger(scored.person)).collect();
+            others.iter().filter(|(commit, _, claim)| !commit.is_merge() && is_stranger(claim.person)).collect();
         // A closed team has no strangers' commits, so colleagues stand in.
         let by_colleague = forgers.is_empty();
         if by_colleague {
             forgers.extend(genuine.iter().filter(|(commit, ..)| !commit.is_merge()).step_by(8));
         }
-        for (commit, change, scored) in forgers {
-            let victims: Vec<_> = self
-                .recent
-                .iter()
-                .filter(|victim| knowledge.team.claim(&victim.author).person != scored.person)
-                .collect();
-            for victim in self.rng.choose_multiple(victims, VICTIMS) {
+        for (commit, change, claim) in forgers {
+            // Like for like, or a bot that only bumps versions would make every forgery obvious.
+            let is_small = |change: &Change| source_lines(change) < SMALL_LINES;
+            let victims = genuine.iter().filter(|(victim, own, other)| {
+                !victim.is_merge() && other.person != claim.person && is_small(own) == is_small(change)
+            });
+            for (victim, ..) in self.rng.choose_multiple(victims, VICTIMS) {
                 drafts.extend([Track::Careless, Track::Careful, Track::Mimic].map(|track| {
                     let (commit, change) = (forge::relabel(commit, victim, track), std::borrow::Cow::Borrowed(*change));
                     Draft { track, commit, change, by_colleague }

@@ -93,8 +93,9 @@ pub fn measure(now: &Sighting, own: &[Sighting], visitors: &[Sighting]) -> Vec<f
     ]
 }
 
-/// The traits of a commit's stamps. `known_committer` says whether the repository has seen its committer.
-pub fn traits(now: &Sighting, own: &[Sighting], known_committer: bool) -> Traits {
+/// The traits of a commit's stamps. `known_committer` says whether the repository has seen its committer,
+/// and `latest` is the date of the newest commit learned.
+pub fn traits(now: &Sighting, own: &[Sighting], known_committer: bool, latest: u32) -> Traits {
     let mut traits = Traits::default();
     let by_author = now.route() == Route::Author;
     let moved = by_author && (now.zone - now.committer_zone).abs() > DAYLIGHT_SAVING;
@@ -108,7 +109,9 @@ pub fn traits(now: &Sighting, own: &[Sighting], known_committer: bool) -> Traits
     traits.set(Trait::NewIdentity, own.iter().all(|past| past.identity != now.identity));
     // A new address shows in both stamps, and is one fact.
     traits.set(Trait::NewCommitter, !known_committer && now.committer != now.identity);
-    traits.set(Trait::Returns, now.committed.saturating_sub(last) > 365 * DAY);
+    // A model that is some months behind has not seen what the author did meanwhile.
+    let is_seen_away = latest.saturating_sub(last) > 270 * DAY || now.committed.saturating_sub(latest) > 365 * DAY;
+    traits.set(Trait::Returns, is_seen_away && now.committed.saturating_sub(last) > 365 * DAY);
     let same_way = own.iter().rev().filter(|past| past.route() == now.route() && past.committer == now.committer);
     traits.set(
         Trait::Unsigned,

@@ -8,20 +8,29 @@ use super::{
     text::{self, hash},
     written::Written,
 };
-use crate::change::Change;
+use crate::{change::Change, model::lanes::Feature};
 
-pub const VIEWS: usize = 6;
+pub const VIEWS: usize = 7;
 /// The first views read the message; the rest read the change.
-pub const MESSAGE_VIEWS: usize = 2;
-pub const FOOTPRINT_VIEW: usize = 4;
-/// Each view's name, and the most rows that its table grows to.
-pub const TABLES: [(&str, usize); VIEWS] = [
-    ("wording", 1 << 15),
-    ("form", 1 << 14),
-    ("code", 1 << 16),
-    ("layout", 1 << 14),
-    ("footprint", 1 << 14),
-    ("names", 1 << 15),
+pub const MESSAGE_VIEWS: usize = 3;
+pub const FOOTPRINT_VIEW: usize = 5;
+
+/// What a view's style model may spend.
+pub struct Table {
+    pub name: &'static str,
+    pub rows: usize,
+    /// Earlier commits gone over again for each new one.
+    pub rehearsals: usize,
+}
+
+pub const TABLES: [Table; VIEWS] = [
+    Table { name: "spelling", rows: 1 << 15, rehearsals: 2 },
+    Table { name: "wording", rows: 1 << 15, rehearsals: 2 },
+    Table { name: "form", rows: 1 << 14, rehearsals: 2 },
+    Table { name: "code", rows: 1 << 15, rehearsals: 1 },
+    Table { name: "layout", rows: 1 << 15, rehearsals: 2 },
+    Table { name: "footprint", rows: 1 << 14, rehearsals: 2 },
+    Table { name: "names", rows: 1 << 15, rehearsals: 2 },
 ];
 
 const MAX_FILES: usize = 40;
@@ -29,7 +38,7 @@ const MAX_REMOVED_LINES: usize = 60;
 
 #[derive(Clone, Debug, Default)]
 pub struct Views {
-    pub features: [Vec<u32>; VIEWS],
+    pub features: [Vec<Feature>; VIEWS],
 }
 
 impl Views {
@@ -37,7 +46,8 @@ impl Views {
         let prose = [b"\x01", &message::prose(message)[..], b"\x02"].concat();
         let code = &written.sample;
         let features = [
-            distinct(grams(&prose, &[3, 4, 5]).chain(phrases(&prose))),
+            distinct(grams(&prose, &[2, 3, 4])),
+            distinct(token_runs(&prose)),
             distinct(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
             distinct(grams(code, &[4])),
             distinct(grams(&text::shape(code), &[3, 5, 8]).chain(outlines(code))),
@@ -53,17 +63,28 @@ fn grams<'a>(text: &'a [u8], lengths: &'a [usize]) -> impl Iterator<Item = u32> 
 }
 
 /// Style shows in which features occur, not in how often.
-fn distinct(features: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut seen = [0u64; 1 << 10];
-    let mut kept = Vec::with_capacity(1024);
-    features.for_each(|feature| {
-        let (word, bit) = (&mut seen[feature as usize / 64 % (1 << 10)], 1 << (feature % 64));
-        if *word & bit == 0 {
-            kept.push(feature);
+fn distinct(features: impl Iterator<Item = u32>) -> Vec<Feature> {
+    let mut seen = [0u64; (Feature::MAX as usize + 1) / 64];
+    features.for_each(|feature| seen[usize::from(feature as Feature) / 64] |= 1 << (feature % 64));
+    let mut kept = Vec::with_capacity(seen.iter().map(|word| word.count_ones() as usize).sum());
+    for (mut word, at) in seen.into_iter().zip(0..) {
+        while word != 0 {
+            kept.push(64 * at + word.trailing_zeros() as Feature);
+            word &= word - 1;
         }
-        *word |= bit;
-    });
+    }
     kept
+}
+
+/// Runs of up to three tokens, where a token is a word, a mark or the spaces between them.
+fn token_runs(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
+    let (mut one, mut two) = (0, 0);
+    text.chunk_by(|&a, &b| a == b || text::is_word_byte(a) && text::is_word_byte(b)).flat_map(move |token| {
+        let token = hash(b't', token);
+        let runs = [token, mix(one, token.into()), mix(two, token.into())];
+        (one, two) = (runs[0].into(), runs[1].into());
+        runs
+    })
 }
 
 /// Words, and pairs of them.

@@ -16,7 +16,7 @@ pub use id::{Id, IdMap, IdSet};
 pub use objects::{FAULT_REMEDY, Objects, Reader};
 pub use patch::Patch;
 pub use repository::{Config, Ref, Repository};
-pub use tree::{Entry, Mode, PathChange};
+pub use tree::{Entry, Mode, PathChange, shared_len};
 pub use unified::PatchedFile;
 pub use walk::History;
 

@@ -113,12 +113,21 @@ impl Comparison<'_> {
 
 /// Most entries of a changed folder are unchanged, and comparing their bytes is far quicker than parsing them.
 fn skip_shared_entries(rests: &mut [&[u8]], hash_len: usize) {
-    while let Some(len) = entry_len(rests[0], hash_len) {
-        if !rests[1..].iter().all(|rest| rest.starts_with(&rests[0][..len])) {
-            return;
-        }
-        rests.iter_mut().for_each(|rest| *rest = &rest[len..]);
+    let first = rests[0];
+    let shared = rests[1..].iter().map(|rest| shared_len(first, rest)).min().unwrap_or(0);
+    let mut skipped = if rests.iter().all(|rest| rest.len() == shared) { shared } else { 0 };
+    while let Some(len) = entry_len(&first[skipped..shared], hash_len) {
+        skipped += len;
     }
+    rests.iter_mut().for_each(|rest| *rest = &rest[skipped..]);
+}
+
+/// How many bytes two texts begin with in common.
+pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
+    const STRIDE: usize = 64;
+    let (a_chunks, b_chunks) = (a.as_chunks::<STRIDE>().0, b.as_chunks::<STRIDE>().0);
+    let coarse = STRIDE * a_chunks.iter().zip(b_chunks).take_while(|(a, b)| a == b).count();
+    coarse + a[coarse..].iter().zip(&b[coarse..]).take_while(|(a, b)| a == b).count()
 }
 
 fn entry_len(tree: &[u8], hash_len: usize) -> Option<usize> {

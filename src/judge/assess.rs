@@ -4,8 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Knowledge,
-    evidence::{Evidence, Lesson, Measurements, Weighed, likeness},
-    firsts,
+    evidence::{Evidence, Lesson, Measurements, NO_PASSAGE, Weighed, likeness},
     knowledge::VISITOR_LANE,
     reasons,
     records::{Assessment, Place, Scored},
@@ -133,15 +132,15 @@ fn places(knowledge: &Knowledge, evidence: &Evidence, weighed: &Weighed) -> Vec<
             (Some(first), Some(last)) => (first.0, last.0 + 1),
             _ => largest_block(&files[spot.file]),
         };
-        let surprise = firsts::total(surprises);
+        let surprise = evidence.firsts(surprises);
         match found.iter_mut().find(|other| other.0 == spot.file && other.1 < end && start < other.2) {
             Some(other) => *other = (spot.file, start.min(other.1), end.max(other.2), other.3, surprise.max(other.4)),
-            None => found.push((spot.file, start, end, -8.0, surprise)),
+            None => found.push((spot.file, start, end, NO_PASSAGE, surprise)),
         }
     }
     if let Some(file) = files.first().filter(|_| found.is_empty()) {
         let (start, end) = largest_block(file);
-        found.push((0, start, end, -8.0, 0.0));
+        found.push((0, start, end, NO_PASSAGE, 0.0));
     }
     let place = |(index, line, end, passage, surprise): (usize, u32, u32, f32, f32)| {
         let file = &files[index];

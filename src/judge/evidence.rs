@@ -27,7 +27,9 @@ use crate::{
 };
 
 /// The evidence of a commit with no passage at all.
-const NO_PASSAGE: f32 = -8.0;
+pub const NO_PASSAGE: f32 = -8.0;
+/// Padding a commit buys an attacker no more than this.
+const MAX_SIZE_DISCOUNT: f32 = 2.5;
 
 /// What learning a commit takes from it.
 #[derive(Clone)]
@@ -108,7 +110,8 @@ impl<'a> Evidence<'a> {
         if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));
         }
-        let mut traits = clock::traits(&sighting, own, rarity.knows_committer(&sighting));
+        let mut traits =
+            clock::traits(&sighting, own, rarity.knows_committer(&sighting), knowledge.state.latest as u32);
         let stamps = rarity.surprises(traits, 0, own);
         let files_written =
             written.lines.chunk_by(|a, b| a.file == b.file).map(|lines| &change.files[lines[0].file as usize]);
@@ -141,6 +144,10 @@ impl<'a> Evidence<'a> {
         if let Some(lane) = self.lane {
             message = self.style(knowledge, lane, 0..MESSAGE_VIEWS);
             code = self.style(knowledge, lane, MESSAGE_VIEWS..VIEWS);
+            let blocks = || self.change.files.iter().flat_map(|file| &file.blocks);
+            let removed = blocks().map(|block| block.removed.len()).sum();
+            let sizes = [self.change.files.len(), blocks().count(), removed, self.written.lines.len()];
+            code.extend(sizes.map(|size| (size.min(500) as f32).ln_1p()));
             code.extend([p_other.unwrap_or(0.5), f32::from(self.written.sample.is_empty())]);
         }
         // Git writes a merge's message, and the text of a revert is the reverted author's.
@@ -162,9 +169,15 @@ impl<'a> Evidence<'a> {
                 Vec::new()
             },
             passages: self.passages.iter().map(in_context).collect(),
-            firsts: self.spots.first().map_or(0.0, |(_, surprises)| firsts::total(surprises)),
+            firsts: self.spots.first().map_or(0.0, |(_, surprises)| self.firsts(surprises)),
             stamps: if self.claim.is_member { firsts::total(&self.stamps) } else { 0.0 },
         }
+    }
+
+    /// The evidence of one spot. A large commit has more chances to hold something rare.
+    pub fn firsts(&self, surprises: &[Surprise]) -> f32 {
+        let chances = self.change.files.len() as f32 / 8.0 + self.written.lines.len() as f32 / 200.0;
+        (firsts::total(surprises) - chances.ln_1p().min(MAX_SIZE_DISCOUNT)).max(0.0)
     }
 
     /// How each view reads for the author, for visitors and for the closest colleague, beside how the
@@ -172,7 +185,7 @@ impl<'a> Evidence<'a> {
     fn style(&self, knowledge: &Knowledge, lane: usize, views: std::ops::Range<usize>) -> Vec<f32> {
         let shares = knowledge.lane_shares();
         let recent: Vec<_> = self.own.iter().rev().filter(|past| past.is_measured()).take(48).collect();
-        let mut inputs = Vec::with_capacity(8 * views.len() + 6);
+        let mut inputs = Vec::with_capacity(9 * views.len() + 12);
         for view in views {
             let Reading { lift, unfamiliar } = self.readings[view];
             let usual = |value: fn(&Sighting) -> [i8; VIEWS], prior: f32| {
@@ -182,6 +195,7 @@ impl<'a> Evidence<'a> {
             let rivals = (0..LANES).filter(|&other| other != lane && other != VISITOR_LANE);
             let ratio =
                 |lane: usize| ((shares[lane] + lift[lane]).clamp(0.0, 1.0) + 0.03).ln() - (shares[lane] + 0.03).ln();
+            let worse = recent.iter().filter(|past| f32::from(past.fit[view]) < 100.0 * lift[lane]).count();
             inputs.extend([
                 lift[lane],
                 lift[VISITOR_LANE],
@@ -189,6 +203,7 @@ impl<'a> Evidence<'a> {
                 ratio(VISITOR_LANE),
                 rivals.map(|other| lift[other]).fold(0.0, f32::max),
                 usual(|past| past.fit, 0.0),
+                (worse as f32 + 1.0) / (recent.len() as f32 + 2.0),
                 unfamiliar - usual(|past| past.unfamiliar, unfamiliar),
                 (self.lesson.views.features[view].len() as f32).ln_1p(),
             ]);

@@ -83,8 +83,13 @@ impl Rarity {
                 }
                 _ => (own.iter().filter(|past| { past.traits }.has(which)).count() as u32, own.len() as u32),
             };
-            // Even the longest clean record leaves room for a first time.
-            let rate = smooth(earlier, out_of, here, TRUST_GROUP) + typical / 20.0;
+            // Even the longest clean record leaves room for a first time, and anyone may get a new laptop.
+            let floor = match which.scope() {
+                Scope::Line => typical / 20.0,
+                Scope::File => typical / 5.0,
+                Scope::Stamp => typical,
+            };
+            let rate = smooth(earlier, out_of, here, TRUST_GROUP) + floor;
             Surprise { which, log_odds: (which.share_of_attacks() / rate).ln(), earlier, out_of }
         };
         let mut surprises: Vec<_> = traits.iter().map(surprise).filter(|surprise| surprise.log_odds > 0.0).collect();

@@ -108,7 +108,7 @@ impl Knowledge {
         let mut out = TensorWriter::default();
         out.value("team", &self.team);
         out.value("state", &self.state);
-        self.styles.iter().zip(TABLES).for_each(|(style, (name, _))| style.save(name, &mut out));
+        self.styles.iter().zip(TABLES).for_each(|(style, table)| style.save(table.name, &mut out));
         self.seen.save("seen", &mut out);
         self.trusted.save("trusted", &mut out);
         self.softid.save("softid", &mut out);
@@ -128,8 +128,8 @@ impl Knowledge {
 
     fn from_file(file: &TensorFile) -> Result<Self> {
         let mut styles = <[Lanes; VIEWS]>::default();
-        for (style, (name, _)) in styles.iter_mut().zip(TABLES) {
-            *style = Lanes::load(name, file)?;
+        for (style, table) in styles.iter_mut().zip(TABLES) {
+            *style = Lanes::load(table.name, file)?;
         }
         Ok(Self {
             team: file.value("team")?,

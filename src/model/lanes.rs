@@ -1,44 +1,49 @@
 //! Who writes like this? Online least squares from hashed features onto one output lane per writer.
 //!
 //! It is a Kalman filter with a diagonal covariance that all lanes share. A feature's weights for every
-//! lane sit in one row, so a document costs one pass over its features however large the team.
+//! lane fill one cache line, so a document costs one pass over its features however large the team.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 
 use super::{
     linalg::vectorised,
+    rehearsal::{Document, Rehearsal},
     tensors::{Array, TensorFile, TensorWriter},
 };
 
-pub const LANES: usize = 30;
-/// The rest of a row: how far the feature's weights have settled, and how many recent documents had it.
+pub const LANES: usize = 31;
+/// The last cell of a row: how far the feature's weights have settled, from 0 to 1.
 const SETTLED: usize = LANES;
-const FREQUENCY: usize = LANES + 1;
+/// Rows hold fixed-point numbers with this many bits after the point.
+const POINT: u32 = 14;
+const ONE: f32 = (1 << POINT) as f32;
 const MIN_ROWS: usize = 1 << 10;
 /// The table doubles whenever it has fewer rows than this for each document learned.
 const ROWS_PER_DOCUMENT: usize = 64;
-/// People change, so what was learned fades a little after this many documents.
+/// How much of an error is put down to chance, against 1 for a document of wholly new features.
+const NOISE: f32 = 0.5;
+/// Features come in groups that a diagonal covariance cannot see, so each settles this much faster.
+const SETTLING: f32 = 4.0;
+/// Added to a document's length, so that a very short one says little.
+const PADDING: f32 = 40.0;
+/// People change: after this many documents, weights fade a little and are less settled.
 const FADE_EVERY: u32 = 256;
+const WEIGHT_KEPT: f32 = 0.98;
+const SETTLED_KEPT: f32 = 0.9;
 
-pub static K: std::sync::LazyLock<Vec<f32>> = std::sync::LazyLock::new(|| {
-    let mut k = vec![0.5, 2.0, 0.05, 0.9, 0.98, 10.0, 0.0, 0.0, 0.0, 0.0];
-    for kv in std::env::var("K").unwrap_or_default().split(',').filter_map(|x| x.split_once('=')) {
-        k[kv.0.parse::<usize>().unwrap()] = kv.1.parse().unwrap();
-    }
-    k
-});
+/// Where a feature falls in the largest table.
+pub type Feature = u16;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Row([f32; LANES + 2]);
+struct Row([i16; LANES + 1]);
 
 #[derive(Clone, Debug, Default)]
 pub struct Lanes {
     rows: Array<Row>,
+    rehearsal: Rehearsal,
     learned: u32,
-    /// The faded count that `FREQUENCY` is out of.
-    recent: f32,
 }
 
 /// What the model makes of one document.
@@ -46,78 +51,56 @@ pub struct Lanes {
 pub struct Reading {
     /// For each lane, how much likelier it is than its share of the documents.
     pub lift: [f32; LANES],
-    /// The share of its features that few recent documents had.
+    /// How little is known of its features, from 0 to 1.
     pub unfamiliar: f32,
 }
 
 impl Lanes {
-    pub fn read(&self, features: &[u32]) -> Reading {
+    pub fn read(&self, features: &[Feature]) -> Reading {
         if self.rows.is_empty() || features.is_empty() {
             return Reading::default();
         }
-        let sums = vectorised(
+        vectorised(
             #[inline(always)]
-            || Sums::over(&self.rows, features, self.recent),
-        );
-        let lift = std::array::from_fn(|lane| sums.weights[lane] / sums.length.sqrt());
-        Reading { lift, unfamiliar: sums.length / features.len() as f32 }
+            || read(&self.rows, features),
+        )
     }
 
-    /// Learns that `lane` wrote a document, when each lane had written `shares` of the documents.
-    pub fn learn(&mut self, features: &[u32], lane: usize, shares: &[f32; LANES], max_rows: usize) {
-        if features.is_empty() {
+    /// Learns a document, then goes over earlier ones again: one pass alone leans on the last few too much.
+    pub fn learn(&mut self, document: &Document, max_rows: usize, rehearsals: usize) {
+        if document.features.is_empty() {
             return;
         }
         self.make_room(max_rows);
-        let (rows, recent) = (self.rows.to_mut(), self.recent);
-        let (noise, settle, sharp) = (K[0], K[1], K[6]);
+        self.rehearsal.remember(document);
+        self.learned += 1;
+        let (rows, rehearsal) = (self.rows.to_mut(), &self.rehearsal);
+        let mut rng = fastrand::Rng::with_seed(self.learned.into());
+        let fades = self.learned.is_multiple_of(FADE_EVERY);
         vectorised(
             #[inline(always)]
             || {
-                let sums = Sums::over(rows, features, recent);
-                let scale = sums.length.sqrt().recip();
-                let spread = sums.variance * scale * scale + noise;
-                let mut error = [0.0; LANES + 2];
-                let mut predicted: [f32; LANES] = std::array::from_fn(|at| shares[at] + sums.weights[at] * scale);
-                if sharp > 0.0 {
-                    predicted =
-                        std::array::from_fn(|at| (shares[at] + 0.003) * (sharp * sums.weights[at] * scale).exp());
-                    let total: f32 = predicted.iter().sum();
-                    predicted = predicted.map(|p| p / total);
+                update(rows, document);
+                for _ in 0..rehearsals {
+                    update(rows, &rehearsal.recall(&mut rng));
                 }
-                for at in 0..LANES {
-                    error[at] = f32::from(at == lane) - predicted[at];
-                }
-                let (mask, common) = (rows.len() - 1, commonness(recent));
-                for &feature in features {
-                    let row = &mut rows[feature as usize & mask].0;
-                    let value = rarity(row, common).sqrt() * scale;
-                    let variance = 1.0 - row[SETTLED];
-                    let gain = variance * value / spread;
-                    let (settled, frequency) =
-                        (row[SETTLED] + (settle * gain * value).min(0.5) * variance, row[FREQUENCY] + 1.0);
-                    row.iter_mut().zip(error).for_each(|(weight, error)| *weight += gain * error);
-                    (row[SETTLED], row[FREQUENCY]) = (settled, frequency);
+                if fades {
+                    fade(rows);
                 }
             },
         );
-        self.learned += 1;
-        self.recent += 1.0;
-        if self.learned.is_multiple_of(FADE_EVERY) {
-            self.fade();
-        }
     }
 
     pub fn save<'a>(&'a self, name: &str, out: &mut TensorWriter<'a>) {
         out.array(name, &self.rows);
-        out.value(&format!("{name}.counts"), &(self.learned, self.recent));
+        out.value(&format!("{name}.learned"), &self.learned);
+        self.rehearsal.save(name, out);
     }
 
     pub fn load(name: &str, from: &TensorFile) -> Result<Self> {
         let rows = from.array::<Row>(name)?;
         from.require(rows.is_empty() || rows.len().is_power_of_two(), name)?;
-        let (learned, recent) = from.value(&format!("{name}.counts"))?;
-        Ok(Self { rows, learned, recent })
+        Ok(Self { rows, rehearsal: Rehearsal::load(name, from)?, learned: from.value(&format!("{name}.learned"))? })
     }
 
     /// Doubling copies the table, so every feature finds the same weights as before.
@@ -129,56 +112,66 @@ impl Lanes {
             rows.extend_from_within(..);
         }
     }
-
-    fn fade(&mut self) {
-        let mut kept = [K[4]; LANES + 2];
-        (kept[SETTLED], kept[FREQUENCY]) = (K[3], 0.85);
-        self.recent *= kept[FREQUENCY];
-        let rows = self.rows.to_mut();
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in rows {
-                    // The offset keeps unused weights from fading into subnormal numbers, which are slow.
-                    row.0.iter_mut().zip(kept).for_each(|(value, kept)| *value = *value * kept + 1e-20);
-                }
-            },
-        );
-    }
 }
 
-struct Sums {
-    weights: [f32; LANES + 2],
-    /// The squared length of the document's vector.
-    length: f32,
-    variance: f32,
-}
-
-impl Sums {
-    #[inline(always)]
-    fn over(rows: &[Row], features: &[u32], recent: f32) -> Self {
-        let mut sums = Self { weights: [0.0; LANES + 2], length: 0.0, variance: 0.0 };
-        let (mask, common) = (rows.len() - 1, commonness(recent));
-        for &feature in features {
-            let row = &rows[feature as usize & mask].0;
-            let squared = rarity(row, common);
-            let value = squared.sqrt();
-            sums.weights.iter_mut().zip(row).for_each(|(sum, weight)| *sum += value * weight);
-            sums.length += squared;
-            sums.variance += squared * (1.0 - row[SETTLED]);
-        }
-        sums
-    }
-}
-
-/// The count of documents at which a feature is worth half as much.
-fn commonness(recent: f32) -> f32 {
-    K[2] * recent + 2.0
+/// The value of each feature in a document's vector.
+fn value(features: &[Feature]) -> f32 {
+    (features.len() as f32 + PADDING).sqrt().recip()
 }
 
 #[inline(always)]
-fn rarity(row: &[f32; LANES + 2], common: f32) -> f32 {
-    common / (common + row[FREQUENCY])
+fn read(rows: &[Row], features: &[Feature]) -> Reading {
+    let (mut sums, mask) = ([0i32; LANES + 1], rows.len() - 1);
+    for &feature in features {
+        let row = &rows[usize::from(feature) & mask].0;
+        for cell in 0..=LANES {
+            sums[cell] = sums[cell].wrapping_add(row[cell].into());
+        }
+    }
+    let scale = value(features) / ONE;
+    Reading {
+        lift: std::array::from_fn(|lane| sums[lane] as f32 * scale),
+        unfamiliar: 1.0 - sums[SETTLED] as f32 / ONE / features.len() as f32,
+    }
+}
+
+#[inline(always)]
+fn update(rows: &mut [Row], document: &Document) {
+    let (features, mask) = (document.features, rows.len() - 1);
+    let (reading, value) = (read(rows, features), value(features));
+    let gain = value / (reading.unfamiliar * features.len() as f32 * value * value + NOISE);
+    // What a wholly unsettled row moves by. One more bit of precision, since most steps are tiny.
+    let mut step = [0i16; LANES + 1];
+    for (lane, (share, lift)) in document.shares.iter().zip(reading.lift).enumerate() {
+        step[lane] = (2.0 * ONE * gain * (f32::from(lane == document.lane) - share - lift)).round() as i16;
+    }
+    let settling = (2.0 * ONE * (SETTLING * gain * value).min(0.25)) as i32;
+    for &feature in features {
+        let row = &mut rows[usize::from(feature) & mask].0;
+        let variance = (1 << POINT) - row[SETTLED];
+        for cell in 0..=LANES {
+            row[cell] = row[cell].saturating_add(multiply(step[cell], variance));
+        }
+        row[SETTLED] +=
+            ((((settling * i32::from(variance)) >> POINT) * i32::from(variance) + (1 << POINT)) >> 15) as i16;
+    }
+}
+
+#[inline(always)]
+fn fade(rows: &mut [Row]) {
+    let mut kept = [(2.0 * ONE * WEIGHT_KEPT) as i16; LANES + 1];
+    kept[SETTLED] = (2.0 * ONE * SETTLED_KEPT) as i16;
+    for Row(row) in rows {
+        for cell in 0..=LANES {
+            row[cell] = multiply(kept[cell], row[cell]);
+        }
+    }
+}
+
+/// `factor` has 15 bits after the point. Processors have one instruction for this rounded product.
+#[inline(always)]
+fn multiply(factor: i16, value: i16) -> i16 {
+    ((i32::from(factor) * i32::from(value) + (1 << 14)) >> 15) as i16
 }
 
 #[cfg(test)]
@@ -188,16 +181,18 @@ mod tests {
     #[test]
     fn it_tells_writers_apart_by_features_it_was_never_told_about() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let mut document = |writer: usize| -> Vec<u32> {
+        let mut document = |writer: usize| -> Vec<Feature> {
             let word = |habit: bool, word: u32| {
                 crate::features::ngram::mix(word.into(), if habit { writer as u64 } else { 9 })
             };
-            (0..60).map(|at| word(at < 15, rng.u32(0..if at < 15 { 40 } else { 2000 }))).collect()
+            (0..60).map(|at| word(at < 15, rng.u32(0..if at < 15 { 40 } else { 2000 })) as Feature).collect()
         };
         let mut shares = [0.0; LANES];
         shares[..3].fill(1.0 / 3.0);
         let mut lanes = Lanes::default();
-        (0..600).for_each(|turn| lanes.learn(&document(turn % 3), turn % 3, &shares, 1 << 12));
+        (0..600).for_each(|turn| {
+            lanes.learn(&Document { features: &document(turn % 3), lane: turn % 3, shares }, 1 << 12, 1)
+        });
         assert_eq!(lanes.rows.len(), 1 << 12);
         for writer in (0..3).cycle().take(30) {
             let lift = lanes.read(&document(writer)).lift;

@@ -11,6 +11,7 @@ pub mod logistic;
 pub mod lsi;
 pub mod metrics;
 pub mod open_set;
+pub mod rehearsal;
 pub mod seen;
 pub mod softid;
 pub mod softmax;

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Commits are read this many ahead of the learning, each thread taking a run that shares delta chains.
-const CHUNK: usize = 1024;
+const CHUNK: usize = 512;
 const RUN: usize = 256;
 /// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
 const CHUNK_BYTES: usize = 192 << 20;

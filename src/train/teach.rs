@@ -6,7 +6,7 @@ use crate::{
     features::views::TABLES,
     git::Commit,
     judge::{Knowledge, document, evidence::Lesson, knowledge::VISITOR_LANE},
-    model::lanes::{K, LANES},
+    model::{lanes::LANES, rehearsal::Document},
 };
 
 /// People get a lane well before they are members, so that their style is known by then.
@@ -47,7 +47,8 @@ impl Knowledge {
             scope.spawn(|_| lessons().for_each(|(lesson, _)| trusted.learn(&lesson.trust, TRUSTED_BYTES)));
             styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
                 for (lesson, (lane, shares)) in lessons() {
-                    style.learn(&lesson.views.features[view], *lane, shares, TABLES[view].1 << K[7] as usize);
+                    let document = Document { features: &lesson.views.features[view], lane: *lane, shares: *shares };
+                    style.learn(&document, TABLES[view].rows, TABLES[view].rehearsals);
                 }
             });
         });
