@@ -10,8 +10,6 @@ use crate::report::words::{CAVEAT, number, short_id};
 use crate::store::log::{Entry, Event, Outcome};
 
 const LISTED: usize = 20;
-/// Marks the one reason that the pusher may see.
-const UNREAD: &str = "could not be read";
 
 /// Nothing, for a push with nothing to judge.
 pub(super) fn lines(answer: &Answer, request: &Request) -> Vec<String> {
@@ -42,9 +40,12 @@ pub(super) fn lines(answer: &Answer, request: &Request) -> Vec<String> {
 }
 
 fn describe_entry(entry: &Entry) -> String {
-    // Why a commit could not be read says nothing about how commits are judged.
+    // Why a commit could not be read says nothing about how commits are judged. For a suspect it follows the evidence.
     let unread = entry.finding().filter(|finding| finding.is_failure());
-    let cause = unread.and_then(|finding| finding.reasons.iter().find(|reason| reason.contains(UNREAD)));
+    let cause = unread.and_then(|finding| match finding.verdict {
+        Verdict::Unsure => finding.reasons.first(),
+        _ => finding.reasons.last(),
+    });
     let cause = cause.map(|cause| format!(": {cause}"));
     describe(&entry.event) + &cause.unwrap_or_default()
 }
