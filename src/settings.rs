@@ -1,5 +1,6 @@
 //! Settings, resolved once from git config. Flags override them by assigning to the fields.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,6 +10,26 @@ use crate::{
     finding::FailOn,
     git::{Config, Repository},
 };
+
+/// Every key under `softid.`, the hooks' included. `docs/settings.md` describes them.
+const KEYS: &[&str] = &[
+    "branch",
+    "deadline",
+    "detector",
+    "emergency",
+    "enabledPushOptions",
+    "failOn",
+    "falseAlarms",
+    "former",
+    "host",
+    "maintainer",
+    "member",
+    "mode",
+    "model",
+    "notifyCommand",
+    "notifyTimeout",
+    "webhook",
+];
 
 /// Which detector gives the verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -63,8 +84,20 @@ pub struct Keys<'a>(pub &'a Config);
 
 impl<'a> Keys<'a> {
     pub fn all(&self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        debug_assert!(KEYS.contains(&key), "add {key} to settings::KEYS");
         let key = format!("softid.{}", key.to_lowercase());
         self.0.iter().filter(move |(name, _)| *name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// A sentence on each key that softid does not know. Values are left out, as they may be secret.
+    pub fn mistyped(&self) -> BTreeSet<String> {
+        let names = self.0.iter().filter_map(|(name, _)| name.strip_prefix("softid."));
+        let unknown = names.filter(|name| !KEYS.iter().any(|key| key.eq_ignore_ascii_case(name)));
+        unknown
+            .map(|name| {
+                format!("softid.{name} is not a setting, and is ignored; the nearest is softid.{}", nearest_key(name))
+            })
+            .collect()
     }
 
     pub fn last(&self, key: &str) -> Option<&'a str> {
@@ -87,6 +120,15 @@ impl<'a> Keys<'a> {
         };
         self.last(key).map(parse).transpose()
     }
+}
+
+fn nearest_key(name: &str) -> &'static str {
+    // `install --block` suggests a key that is spelled nothing like the real one.
+    if name == "block" {
+        return "mode";
+    }
+    let likeness = |key: &str| strsim::jaro_winkler(name, &key.to_lowercase());
+    KEYS.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
 
 impl FalseAlarms {
@@ -113,5 +155,25 @@ impl std::str::FromStr for FalseAlarms {
         let share = share.unwrap_or(f64::NAN);
         ensure!((0.0001..=0.2).contains(&share), "give a share from 0.01% to 20%, such as `0.5%` or `0.005`");
         Ok(Self(share))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_key_is_matched_with_the_one_meant() {
+        let typos = [("fail-on", "failOn"), ("members", "member"), ("webhookurl", "webhook"), ("block", "mode")];
+        for (typed, meant) in typos {
+            assert_eq!(nearest_key(typed), meant);
+        }
+    }
+
+    #[test]
+    fn the_docs_describe_every_key() {
+        for key in KEYS {
+            assert!(include_str!("../docs/settings.md").contains(&format!("| `softid.{key}` |")), "{key}");
+        }
     }
 }

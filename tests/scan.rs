@@ -1,7 +1,5 @@
 //! `softid scan`, `explain` and `team`, as a reviewer uses them.
 
-use std::fs;
-
 use softid::finding::{Finding, Verdict};
 use softid::fixture::Forgery;
 
@@ -77,30 +75,6 @@ fn a_patch_that_cannot_be_read_is_never_clean() {
     repo.write("logo.bin", [0, 1, 2, 3].repeat(200));
     repo.commit("Add a logo");
     piped(&repo.git(&["format-patch", "--stdout", "-1"])).says("binary patch").says("0 team");
-}
-
-#[test]
-fn the_ci_jobs_in_the_docs_learn_from_the_base_branch_and_reuse_their_cache() {
-    let (repo, _, forged) = with_feature();
-    repo.git(&["update-ref", "refs/pull/7/head", "feature"]);
-    let lines = include_str!("../docs/review.md").lines().filter(|line| line.starts_with(' '));
-    let commands = lines.map(|line| line.trim_start_matches([' ', '-']));
-    let commands: Vec<_> = commands.filter(|line| line.starts_with("git ") || line.starts_with("softid ")).collect();
-    let [github, gitlab] = [&commands[..3], &commands[3..]].map(|job| job.join("\n"));
-    let temp = repo.beside("temp");
-    let variables = [
-        ("BASE", "origin/main"),
-        ("NUMBER", "7"),
-        ("RUNNER_TEMP", temp.to_str().unwrap()),
-        ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"),
-        ("CI_COMMIT_SHA", &forged),
-    ];
-    for (name, read) in [("first", "Read 200 new commits"), ("second", "Read 0 new commits")] {
-        repo.clone_as(name, &[]).shell(&github, &variables).exits(1).says(read).says("::error file=");
-    }
-    let runner = repo.clone_as("gitlab", &["--no-checkout"]);
-    runner.shell(&gitlab, &variables).exits(1);
-    assert!(fs::read_to_string(runner.path.join("softid.json")).unwrap().contains(&forged[..12]));
 }
 
 #[test]

@@ -20,7 +20,8 @@ pub struct Target {
 }
 
 impl Target {
-    pub(super) fn open(&self) -> Result<Repository> {
+    /// Opens it.
+    pub fn open(&self) -> Result<Repository> {
         if is_repository(&self.path) { Repository::open_exactly(&self.path) } else { Repository::open(&self.path) }
     }
 }

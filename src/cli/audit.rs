@@ -1,17 +1,19 @@
 //! `softid audit`: whole histories, of one repository or a fleet.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::open::SettingsArgs;
+use super::open::{SettingsArgs, locate};
 use super::output::{self, OutputArgs};
 use super::progress::with_progress;
 use super::{Status, input};
 use crate::audit::{Audit, Filter, Filters, Options, Parts, Shard, Target, baseline, targets};
 use crate::finding::{FailOn, Finding};
 use crate::report::{Purpose, Report, words};
+use crate::settings::Keys;
 use crate::team::fleet::Fleet;
 
 #[derive(clap::Args)]
@@ -59,7 +61,8 @@ struct FleetArgs {
 
 pub(super) fn run(args: Args) -> Result<Status> {
     let paths = [&args.places[..], &args.repo].concat();
-    let mut targets = targets::find(&if paths.is_empty() { vec![".".into()] } else { paths });
+    let mut targets = targets::find(&if paths.is_empty() { vec![locate(".".as_ref())] } else { paths });
+    report_mistyped(&targets);
     let earlier = args.baseline.as_deref().map(input::findings).transpose()?;
     args.output.check()?;
     let mut audit = Audit {
@@ -94,6 +97,17 @@ pub(super) fn run(args: Args) -> Result<Status> {
         parts.remove(&targets);
     }
     Ok(status)
+}
+
+/// Once for each key, which all the repositories may inherit. One that cannot be opened becomes a finding later.
+fn report_mistyped(targets: &[Target]) {
+    let mut reported = HashSet::new();
+    for target in targets {
+        let config = target.open().and_then(|repo| repo.config()).unwrap_or_default();
+        for warning in Keys(&config).mistyped().into_iter().filter(|warning| reported.insert(warning.clone())) {
+            output::note(format_args!("softid: {}: {warning}", target.name));
+        }
+    }
 }
 
 fn write_habits(audit: &Audit, targets: &[Target], path: &std::path::Path) -> Result<Status> {

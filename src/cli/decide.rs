@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::Status;
 use super::hook::environment;
+use super::open::repository;
 use super::output::say;
-use crate::git::Repository;
 use crate::hook::{input, review};
 use crate::report::words::short_id;
 use crate::store::decisions::{Decision, Ruling};
@@ -26,7 +26,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, ruling: Ruling) -> Result<Status> {
-    let repo = Repository::open(&args.repo)?;
+    let repo = repository(&args.repo)?;
     // Under `sudo -u git`, the account says nothing about who decided.
     let by = environment("SUDO_USER").or_else(|| input::pusher(&environment)).unwrap_or("an unknown user".into());
     for decision in review::decide(&repo, &args.commits, ruling, &by, args.reason.as_deref())? {

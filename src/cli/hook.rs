@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::open::RepoArgs;
+use super::open::{RepoArgs, locate, report_mistyped};
 use super::output::{note, write_to};
 use super::{Status, pusher};
 use crate::git::Repository;
@@ -117,10 +117,12 @@ fn judge(args: &JudgeArgs, remote: Option<String>) -> Result<Status> {
     let start = Instant::now();
     let request = Request::read(io::stdin(), &environment, remote);
     let repo = Repository::open_with_quarantine(&args.script.dir(), &quarantine())?;
-    let mut hook = HookSettings::read(&repo.config()?);
+    let config = repo.config()?;
+    let mut hook = HookSettings::read(&config);
     if args.script.if_installed && hook.mode.is_none() {
         return Ok(Status::Clean);
     }
+    report_mistyped(&config);
     hook.mode = args.block.then_some(Mode::Block).or(hook.mode);
     hook.deadline = args.deadline.map_or(hook.deadline, |Seconds(deadline)| deadline);
     let store = Store::new(repo.git_dir());
@@ -161,8 +163,7 @@ fn quarantine() -> Vec<PathBuf> {
 
 impl ScriptArgs {
     fn dir(&self) -> PathBuf {
-        let named = env::var_os("GIT_DIR").filter(|_| self.repo.repo == Path::new("."));
-        named.map_or_else(|| self.repo.repo.clone(), PathBuf::from)
+        locate(&self.repo.repo)
     }
 
     fn catch_up(&self) -> Result<Command> {

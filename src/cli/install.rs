@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Status;
-use super::open::Opened;
+use super::open::{Opened, repository};
 use super::output::{note, say};
 use crate::git::Repository;
 use crate::hook::arrivals;
@@ -84,7 +84,7 @@ impl Targets {
         paths.extend(paths.is_empty().then_some(Path::new(".")));
         let mut status = Status::Clean;
         for path in paths {
-            let result = Repository::open(path).and_then(|repo| work(repo).with_context(|| path.display().to_string()));
+            let result = repository(path).and_then(|repo| work(repo).with_context(|| path.display().to_string()));
             if let Err(error) = result {
                 note(format_args!("softid: {error:#}"));
                 status = Status::Failed;

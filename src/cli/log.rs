@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use serde::Serialize;
 
+use super::open::repository;
 use super::output::{OutputArgs, note, write_to};
 use super::{Status, decide};
 use crate::finding::{FailOn, Finding};
-use crate::git::Repository;
 use crate::hook::notice::{describe, describe_push};
 use crate::report::json::write_line;
 use crate::report::page::{BOLD, NOTICE, Page};
@@ -53,7 +53,7 @@ struct Line<'a> {
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let store = Store::new(Repository::open(&args.repo)?.git_dir());
+    let store = Store::new(repository(&args.repo)?.git_dir());
     let log = if args.all { store.log().read() } else { store.flagged() }?;
     let history = store.decision_history()?;
     let rows = select(&args, log.records, &history);

@@ -5,15 +5,19 @@ mod corpus;
 mod decide;
 mod demo;
 mod evaluate;
+mod examples;
 mod explain;
 mod hook;
 mod input;
 mod install;
 mod log;
+mod manuals;
 mod open;
 mod output;
 mod progress;
 mod pusher;
+#[cfg(test)]
+mod reference;
 mod report;
 mod scan;
 mod status;
@@ -23,13 +27,15 @@ mod train;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::store::decisions::Ruling;
 
+const EXIT_STATUS: &str = "Exit status: 0, nothing flagged; 1, something flagged; 2, it could not do all of its job.";
+
 /// Learns how a repository's team writes, and flags commits that probably came from someone else.
 #[derive(Parser)]
-#[command(name = "softid", version)]
+#[command(name = "softid", version, after_help = EXIT_STATUS)]
 struct Cli {
     /// How many threads to use [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -74,6 +80,10 @@ enum Command {
     /// Check or attribute plain files, learning from a folder per author
     #[command(subcommand)]
     Corpus(corpus::Command),
+    /// Print a shell's completion script
+    Completions(manuals::CompletionsArgs),
+    /// Write the man pages
+    Man(manuals::ManArgs),
 }
 
 /// How a command ended, as its exit status.
@@ -86,11 +96,16 @@ enum Status {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    let status = run(Cli::parse()).unwrap_or_else(|error| {
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+    let status = run(cli).unwrap_or_else(|error| {
         output::note(format_args!("softid: {error:#}"));
         Status::Failed
     });
     ExitCode::from(status as u8)
+}
+
+fn command() -> clap::Command {
+    examples::add(Cli::command(), "softid")
 }
 
 fn run(cli: Cli) -> Result<Status> {
@@ -114,5 +129,7 @@ fn run(cli: Cli) -> Result<Status> {
         Command::Hook(args) => hook::run(args),
         Command::Report(args) => report::run(args),
         Command::Corpus(command) => corpus::run(command),
+        Command::Completions(args) => manuals::completions(args),
+        Command::Man(args) => manuals::man(args),
     }
 }

@@ -1,16 +1,17 @@
 //! The flags that say which repository and model to use.
 
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::{output, progress::with_progress};
 use crate::{
-    git::{FAULT_REMEDY, Id, Repository},
+    git::{Config, FAULT_REMEDY, Id, Repository},
     hook::arrivals::decisions_for_training,
     judge::{Decisions, Knowledge},
     report::words::count,
-    settings::{Detector, FalseAlarms, Settings},
+    settings::{Detector, FalseAlarms, Keys, Settings},
     store::{Store, lock::Task},
     train,
 };
@@ -46,6 +47,23 @@ pub struct Opened {
     pub settings: Settings,
 }
 
+/// Opens the repository that the user named, and reports its mistyped settings.
+pub fn repository(path: &Path) -> Result<Repository> {
+    let repo = Repository::open(&locate(path))?;
+    report_mistyped(&repo.config()?);
+    Ok(repo)
+}
+
+/// Git names the current repository in `GIT_DIR`: to hooks, and under `git --git-dir=DIR softid`.
+pub fn locate(path: &Path) -> PathBuf {
+    env::var_os("GIT_DIR").filter(|_| path == Path::new(".")).map_or_else(|| path.to_owned(), PathBuf::from)
+}
+
+/// Only a warning: a key from a newer version must not stop every push.
+pub fn report_mistyped(config: &Config) {
+    Keys(config).mistyped().iter().for_each(|warning| output::note(format_args!("softid: {warning}")));
+}
+
 impl SettingsArgs {
     pub fn resolve(&self, repo: &Repository) -> Result<Settings> {
         let mut settings = Settings::read(repo)?;
@@ -59,7 +77,7 @@ impl SettingsArgs {
 
 impl RepoArgs {
     pub fn open(&self) -> Result<Opened> {
-        let repo = Repository::open(&self.repo)?;
+        let repo = repository(&self.repo)?;
         Ok(Opened { settings: self.settings.resolve(&repo)?, repo })
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Status;
+use super::open::repository;
 use super::output::write_to;
-use crate::git::Repository;
 use crate::hook::notice::describe_push;
 use crate::install::status::{Freshness, Health};
 use crate::report::page::{BOLD, PLAIN, Page};
@@ -20,7 +20,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let health = Health::of(&Repository::open(&args.repo)?)?;
+    let health = Health::of(&repository(&args.repo)?)?;
     write_to(None, |out, look| {
         let mut page = Page::new(out, look);
         rows(&health).iter().try_for_each(|(name, text)| page.line(0, &[(BOLD, &format!("{name:14}")), (PLAIN, text)]))

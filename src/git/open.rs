@@ -46,11 +46,15 @@ pub(super) fn open(path: &Path, search: bool) -> Result<git2::Repository> {
     }
 }
 
-/// The config in `GIT_CONFIG_COUNT` and its companions, which CI jobs use and libgit2 does not read.
+/// The config from `GIT_CONFIG_COUNT` and its companions, then from `git -c`. libgit2 reads neither.
 pub(super) fn environment_config() -> Config {
     let count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
     let part = |name, index: usize| env::var(format!("GIT_CONFIG_{name}_{index}")).ok();
-    (0..count).map_while(|index| Some((part("KEY", index)?.to_lowercase(), part("VALUE", index)?))).collect()
+    let counted = (0..count).map_while(|index| Some((part("KEY", index)?.to_lowercase(), part("VALUE", index)?)));
+    // Git quotes these as a shell would.
+    let words = env::var("GIT_CONFIG_PARAMETERS").ok().and_then(|words| shlex::split(&words)).unwrap_or_default();
+    let given = words.iter().filter_map(|word| word.split_once('='));
+    counted.chain(given.map(|(key, value)| (key.to_lowercase(), value.to_owned()))).collect()
 }
 
 fn covers(pattern: &str, top: &str) -> bool {
