@@ -16,6 +16,8 @@ use crate::{
 
 /// A passage has at most this many lines that are not blank.
 const WINDOW: usize = 16;
+/// A large commit holds some odd passage by chance, but past this size padding buys no more benefit of the doubt.
+const MOST_EXCUSING_WINDOWS: usize = 64;
 /// A name used only within this many lines of a passage still belongs to it alone.
 const MARGIN: usize = 6;
 /// Only the likeliest passages are measured in full.
@@ -237,7 +239,7 @@ impl Context<'_> {
             log(written.len()),
             comments as f32 / written.len() as f32,
             log(file.context.len() / 1000),
-            log(self.lines.len() / WINDOW),
+            log((self.lines.len() / WINDOW).min(MOST_EXCUSING_WINDOWS)),
             f32::from(written[0].inserted),
             f32::from(file.status == Status::Added),
             f32::from(file.role == Role::Prose || file.content != Content::Text),
