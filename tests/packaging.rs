@@ -93,3 +93,18 @@ fn the_gitlab_job_writes_its_report_without_a_checkout() {
     runner.shell(&script.join("\n"), &variables).exits(1);
     assert!(fs::read_to_string(runner.path.join("softid.json")).unwrap().contains(&forged[..12]));
 }
+
+#[test]
+fn a_likely_slip_is_answered_with_the_next_step() {
+    let repo = Repo::team();
+    repo.softid(&["audit", "https://example.invalid/app.git"]).exits(2).says("git clone --mirror");
+    repo.softid(&["scan", "../work"]).exits(2).says("--repo DIR");
+    repo.softid(&["explain", "HEAD~2..HEAD"]).exits(2).says("softid scan");
+    repo.softid(&["log"]).exits(0).says("No push has been logged");
+    repo.softid(&["scan"]).exits(0).says("softid audit");
+    repo.softid(&["status", "."]).exits(2).says("there is none").never_says("os error");
+
+    repo.softid(&["explain"]).never_says("behind");
+    repo.genuine(0);
+    repo.softid(&["explain"]).says("The model is behind");
+}

@@ -11,6 +11,7 @@ mod fleet;
 mod hostile;
 mod hosts;
 mod install;
+mod layers;
 mod learning;
 mod notify;
 mod packaging;

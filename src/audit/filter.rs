@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use globset::{Glob, GlobSet};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 
 use crate::finding::Finding;
 use crate::git::{Commit, Reader};
@@ -11,11 +12,11 @@ use crate::git::{Commit, Reader};
 /// The filters, as given. An empty one admits everything.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Filters {
-    /// Report only commits authored or committed on or after this day (YYYY-MM-DD, UTC)
-    #[arg(long, value_name = "DATE")]
+    /// Report only commits authored or committed on or after this day in UTC, such as 2024-01-31 or "2 weeks ago"
+    #[arg(long, value_name = "DATE", value_parser = day)]
     pub since: Option<Date>,
     /// Report only commits authored or committed on or before this day
-    #[arg(long, value_name = "DATE")]
+    #[arg(long, value_name = "DATE", value_parser = day)]
     pub until: Option<Date>,
     /// Report only commits whose name, address or member name holds this text
     #[arg(long = "author", value_name = "TEXT")]
@@ -23,6 +24,12 @@ pub struct Filters {
     /// Report only commits that change this file, folder or glob
     #[arg(long = "path", value_name = "PATTERN")]
     pub paths: Vec<String>,
+}
+
+fn day(text: &str) -> Result<Date> {
+    let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+    let relative = |_| today.checked_sub(text.parse::<Span>()?.abs());
+    text.parse().or_else(relative).ok().context("give a day such as 2024-01-31, or an age such as \"2 weeks ago\"")
 }
 
 /// Filters that are ready to apply.
@@ -81,5 +88,18 @@ impl Filter {
     fn touches_paths(&self, reader: &Reader, commit: &Commit) -> bool {
         let changed = reader.changed_paths(commit).ok();
         changed.is_none_or(|changed| changed.iter().any(|file| self.paths.is_match(file.path.to_string())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_is_a_date_or_an_age() {
+        assert_eq!(day("2024-01-31").unwrap(), jiff::civil::date(2024, 1, 31));
+        assert!(day("3 months").unwrap() < day("2 weeks ago").unwrap());
+        assert!(day("2w").unwrap() < day("1 day ago").unwrap());
+        assert!(day("2024-02-30").is_err() && day("19000 years ago").is_err());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Status;
 use super::open::{Opened, RepoArgs};
@@ -16,6 +16,7 @@ use crate::store::Store;
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A commit, which may be one that the hook refused, or a patch file
+    #[arg(default_value = "HEAD")]
     commit: String,
     /// The most lines of diff to show; the most foreign come first
     #[arg(long, value_name = "N", default_value_t = 200)]
@@ -40,6 +41,7 @@ impl Args {
             work.add_patches(Path::new(&self.commit))?;
             return judge(work);
         }
+        ensure!(!self.commit.contains(".."), "explain takes one commit; `softid scan` lists those of a range");
         let store = Store::new(opened.repo.git_dir());
         let id = match opened.repo.resolve(&self.commit) {
             Ok(id) => id,

@@ -110,7 +110,12 @@ pub(super) fn environment(name: &str) -> Option<String> {
 
 /// This program.
 pub(super) fn program() -> Result<PathBuf> {
-    env::current_exe().context("cannot tell where the softid program is")
+    // A chroot may have no /proc to ask. The hook scripts call softid by its full path.
+    let called_as = || env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
+    env::current_exe()
+        .ok()
+        .or_else(called_as)
+        .context("cannot tell where the softid program is; run it by its full path")
 }
 
 fn judge(args: &JudgeArgs, remote: Option<String>) -> Result<Status> {

@@ -55,6 +55,11 @@ struct Line<'a> {
 pub(super) fn run(args: Args) -> Result<Status> {
     let store = Store::new(repository(&args.repo)?.git_dir());
     let log = if args.all { store.log().read() } else { store.flagged() }?;
+    if !store.log().path().exists() {
+        note(
+            "No push has been logged here. `softid status` says whether the hooks are live; `softid audit` judges the past.",
+        );
+    }
     let history = store.decision_history()?;
     let rows = select(&args, log.records, &history);
     let findings = || rows.iter().filter_map(|(entry, _)| entry.finding());
@@ -85,12 +90,13 @@ pub(super) fn run(args: Args) -> Result<Status> {
     Ok(if is_open { Status::Flagged } else { Status::Clean })
 }
 
-/// The newest push first, and in it the flagged entries first.
+/// The newest push first, and in it the flagged entries first, by verdict.
 fn select<'a>(args: &Args, mut entries: Vec<Entry>, history: &'a [Decision]) -> Vec<Row<'a>> {
     let oldest = args.days.map(|days| SignedDuration::from_hours(24 * i64::from(days)));
     let now = store::now();
     entries.retain(|entry| oldest.is_none_or(|oldest| now.duration_since(entry.push.arrived) <= oldest));
     entries.retain(|entry| !args.events || entry.finding().is_none());
+    entries.sort_by_key(|entry| entry.finding().map(|finding| finding.verdict));
     entries.sort_by(|a, b| (&b.push.id, b.flagged).cmp(&(&a.push.id, a.flagged)));
     let keys = |(at, decision): (usize, &'a Decision)| {
         decision.digest.iter().chain([&decision.commit]).map(move |key| (key, at))

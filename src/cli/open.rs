@@ -94,7 +94,14 @@ impl Opened {
 
     /// The model, trained first if there is none.
     pub fn knowledge(&self) -> Result<Knowledge> {
-        if self.settings.model.exists() { Knowledge::load(&self.settings) } else { self.train(None) }
+        if !self.settings.model.exists() {
+            return self.train(None);
+        }
+        let knowledge = Knowledge::load(&self.settings)?;
+        if self.trusted_tip(None).is_ok_and(|tip| !knowledge.records.contains(tip)) {
+            output::note("The model is behind the default branch; `softid train` brings it up to date.");
+        }
+        Ok(knowledge)
     }
 
     pub fn train(&self, rev: Option<&str>) -> Result<Knowledge> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::open::{Opened, RepoArgs};
 use super::output::{self, OutputArgs};
@@ -68,7 +68,12 @@ impl Args {
                 text.lines().filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect();
             work.commits = opened.repo.select(&ids)?;
         } else if !ranges.is_empty() {
-            work.commits = opened.repo.select(&ranges)?;
+            work.commits = opened.repo.select(&ranges).map_err(|error| {
+                match ranges.iter().find(|name| Path::new(name).exists()) {
+                    Some(path) => anyhow!("{error:#}. If you meant the path {path}, pass --repo DIR or --patch FILE"),
+                    None => error,
+                }
+            })?;
         } else if work.patches.is_empty() {
             work.commits =
                 opened.repo.objects().between(&[opened.repo.resolve("HEAD")?], &[opened.trusted_tip(None)?])?;
@@ -94,6 +99,9 @@ impl Work {
     }
 
     pub fn judge(&self, opened: &Opened, configure: impl FnOnce(&mut Scan)) -> Result<Vec<Finding>> {
+        if self.commits.is_empty() && self.patches.is_empty() {
+            return Ok(Vec::new());
+        }
         let (knowledge, decisions) = (opened.knowledge()?, opened.decisions()?);
         let mut scan = Scan::new(opened.repo.objects(), &knowledge, &opened.settings, &decisions);
         configure(&mut scan);

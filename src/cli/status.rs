@@ -14,13 +14,16 @@ use crate::report::words::count;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The repository
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    /// The repository [default: the current one]
+    #[arg(value_name = "REPO", conflicts_with = "repo")]
+    place: Option<PathBuf>,
+    /// The same as REPO
+    #[arg(long, value_name = "DIR", default_value = ".", hide_default_value = true)]
     repo: PathBuf,
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let health = Health::of(&repository(&args.repo)?)?;
+    let health = Health::of(&repository(&args.place.unwrap_or(args.repo))?)?;
     write_to(None, |out, look| {
         let mut page = Page::new(out, look);
         rows(&health).iter().try_for_each(|(name, text)| page.line(0, &[(BOLD, &format!("{name:14}")), (PLAIN, text)]))

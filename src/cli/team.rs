@@ -54,6 +54,7 @@ pub(super) fn run(args: Args) -> Result<Status> {
         words::count(members.len(), "member"),
         team.bar()
     ));
+    output::note("If one person is listed twice, join their names in .mailmap.");
     Ok(Status::Clean)
 }
 

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::features::ngram;
 use crate::features::text::is_word_byte;
+use crate::model::ngram;
 use crate::model::tfidf::{Counts, Tally};
 
 /// Stand-ins for masked tokens, and for the ends of the file.

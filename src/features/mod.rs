@@ -1,8 +1,6 @@
 //! Turns text and commits into vectors and measurements.
 
-pub mod clock;
 pub mod message;
-pub mod ngram;
 pub mod passages;
 pub mod spots;
 pub mod text;

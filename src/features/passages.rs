@@ -5,10 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{
-    ngram::{hashes, mix},
     text::{self, hash},
     written::Written,
 };
+use crate::model::ngram::{hashes, mix};
 use crate::{
     change::{Change, Content, Role, Status},
     model::seen::Lookup,

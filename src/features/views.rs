@@ -4,10 +4,10 @@ use bstr::ByteSlice;
 
 use super::{
     message,
-    ngram::{hashes, mix},
     text::{self, hash},
     written::Written,
 };
+use crate::model::ngram::{hashes, mix};
 use crate::{change::Change, model::lanes::Feature};
 
 pub const VIEWS: usize = 7;

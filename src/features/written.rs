@@ -1,6 +1,6 @@
 //! The lines that a commit's author wrote, as opposed to moved, restored or copied from trusted history.
 
-use super::ngram::mix;
+use crate::model::ngram::mix;
 use crate::{
     change::{Change, Line, known_runs},
     model::seen::Lookup,

@@ -28,6 +28,9 @@ pub(super) fn open(path: &Path, search: bool) -> Result<git2::Repository> {
     };
     let shown = std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string();
     match error.code() {
+        _ if path.to_str().is_some_and(|path| path.contains("://") || path.starts_with("git@")) => {
+            Err(anyhow!("softid reads local repositories only; run `git clone --mirror URL`, and name the clone"))
+        }
         ErrorCode::NotFound if search => {
             Err(anyhow!("{shown} is not a git repository; run softid inside one, or pass --repo DIR"))
         }

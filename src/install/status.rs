@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::layout::{Hook, Host};
@@ -117,6 +117,7 @@ fn freshness(repo: &Repository) -> Result<Option<Freshness>> {
     }
     let settings = Settings::read(repo)?;
     let tip = repo.default_branch(settings.branch.as_deref())?;
+    ensure!(settings.model.exists(), "there is none; run `softid install`, or `softid train`");
     let model = Knowledge::load(&settings)?;
     Ok(Some(Freshness {
         trained: Timestamp::from_second(Timestamp::try_from(settings.model.metadata()?.modified()?)?.as_second())?,

@@ -10,7 +10,6 @@ use super::{
 use crate::{
     change::{Change, File},
     features::{
-        clock,
         passages::{Novelty, Passage},
         spots::{self, Spot},
         text::hash,
@@ -23,7 +22,7 @@ use crate::{
         fusion::{FITTED, Kind, add_odds},
         lanes::{LANES, Reading},
     },
-    team::{Claim, Sighting, identity},
+    team::{Claim, Sighting, clock, identity},
 };
 
 /// The evidence of a commit with no passage at all.

@@ -182,9 +182,8 @@ mod tests {
     fn it_tells_writers_apart_by_features_it_was_never_told_about() {
         let mut rng = fastrand::Rng::with_seed(3);
         let mut document = |writer: usize| -> Vec<Feature> {
-            let word = |habit: bool, word: u32| {
-                crate::features::ngram::mix(word.into(), if habit { writer as u64 } else { 9 })
-            };
+            let word =
+                |habit: bool, word: u32| crate::model::ngram::mix(word.into(), if habit { writer as u64 } else { 9 });
             (0..60).map(|at| word(at < 15, rng.u32(0..if at < 15 { 40 } else { 2000 })) as Feature).collect()
         };
         let mut shares = [0.0; LANES];

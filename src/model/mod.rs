@@ -10,6 +10,7 @@ pub mod linear;
 pub mod logistic;
 pub mod lsi;
 pub mod metrics;
+pub mod ngram;
 pub mod open_set;
 pub mod rehearsal;
 pub mod seen;

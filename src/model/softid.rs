@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::autoencoder::Autoencoder;
 use super::linalg::{Sparse, densify, quantile};
 use super::lsi::Lsi;
+use super::ngram;
 use super::tensors::{TensorFile, TensorWriter};
 use super::tfidf::{Counts, Repeats, Vocabulary};
-use crate::features::ngram;
 
 /// The n-grams that get a column.
 const TERMS: usize = 4000;

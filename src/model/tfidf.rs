@@ -180,7 +180,7 @@ pub(super) mod tests {
     use super::super::linalg::densify;
     use super::super::linalg::tests::assert_close;
     use super::*;
-    use crate::features::ngram;
+    use crate::model::ngram;
 
     const TEXTS: [&str; 5] = ["abab abc", "abc abc cd", "cd cd dab", "xyz ab", "xyz xyz cd"];
 

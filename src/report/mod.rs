@@ -48,7 +48,7 @@ impl Format {
     /// The format that a file's extension implies.
     pub fn of_file(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "jsonl" | "ndjson" => Some(Self::Jsonl),
+            "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
             "csv" => Some(Self::Csv),
             "sarif" => Some(Self::Sarif),
             "html" | "htm" => Some(Self::Html),

@@ -1,5 +1,6 @@
 //! Who is on the team, under which names, and what their habits are.
 
+pub mod clock;
 pub mod fleet;
 pub mod identity;
 mod sighting;

@@ -1,7 +1,7 @@
 //! How a commit's clock and stamps compare with its author's earlier ones.
 
-use super::traits::{Trait, Traits};
-use crate::team::{Route, Sighting};
+use super::{Route, Sighting};
+use crate::features::traits::{Trait, Traits};
 
 const DAY: u32 = 86_400;
 const DAYLIGHT_SAVING: i16 = 60;
