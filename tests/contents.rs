@@ -2,13 +2,9 @@
 
 use std::fmt::Write;
 
-use softid::change::Change;
-use softid::features::written::Written;
 use softid::finding::{Cause, Finding, Verdict};
 use softid::fixture::Forgery;
-use softid::git::Repository;
-use softid::judge::Knowledge;
-use softid::settings::Settings;
+use softid::internals::{Change, Knowledge, Repository, Settings, Written};
 
 use crate::common::{Repo, Run};
 

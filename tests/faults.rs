@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use softid::finding::Verdict;
 use softid::fixture::Forgery;
-use softid::store::lock::Task;
+use softid::internals::Task;
 
 use crate::common::server::{Server, snapshot, sorted};
 use crate::common::{Repo, Run, SOFTID};
@@ -149,7 +149,7 @@ fn a_shared_repository_stays_shared_whatever_the_umask() {
     server.bare.softid(&["hook", "catch-up"]).exits(2);
     let files = snapshot(server.store().dir()).into_keys().chain([server.bare.path.join("hooks/pre-receive")]);
     for (path, metadata) in files.filter_map(|path| Some((path.clone(), fs::metadata(path).ok()?))) {
-        let is_draft = softid::store::sharing::is_draft(&path);
+        let is_draft = softid::internals::is_draft(&path);
         assert!(is_draft || metadata.permissions().mode() & 0o060 == 0o060, "{}", path.display());
     }
 }

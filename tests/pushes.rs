@@ -2,7 +2,7 @@
 
 use softid::finding::{Cause, Verdict};
 use softid::fixture::Forgery;
-use softid::store::log::Event;
+use softid::internals::Event;
 
 use crate::common::server::{Server, sorted, write_script};
 use crate::common::{HISTORY, Repo, Run};

@@ -189,7 +189,8 @@ fn revisions_select_what_git_selects() {
     repo.commit("Add notes");
     repo.git(&["merge", "--no-edit", "main~"]);
     repo.git(&["tag", "-a", "-m", "A tag", "v1"]);
-    let (repository, short) = (softid::git::Repository::open(&repo.path).unwrap(), repo.head()[..9].to_owned() + "^2");
+    let (repository, short) =
+        (softid::internals::Repository::open(&repo.path).unwrap(), repo.head()[..9].to_owned() + "^2");
     let ranges =
         ["side...topic", "main...topic", "topic...main", "main..", "..topic", "v1^2~2..v1^0", "@^^..HEAD^{commit}"];
     for range in ranges.into_iter().chain([short.as_str(), "v1~", ":/Add notes"]) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use softid::finding::Verdict;
 use softid::fixture::Forgery;
-use softid::store::log::{Event, Outcome};
+use softid::internals::{Event, Outcome};
 
 use crate::common::server::Server;
 use crate::common::{Repo, Run, SOFTID};

@@ -18,7 +18,6 @@ pub use patch::Patch;
 pub use repository::{Config, Ref, Repository};
 pub use tree::{Entry, Mode, PathChange, shared_len};
 pub use unified::PatchedFile;
-pub use walk::History;
 
 use bstr::BString;
 

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use super::layout::{Hook, Slot};
 use super::script::{Script, program_of};
 use crate::hook::settings::Mode;
-use crate::store::sharing;
+use crate::sharing;
 
 impl Slot {
     /// Installs the script for the repository at `git_dir`. Returns where the earlier hook now is, if any.

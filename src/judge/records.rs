@@ -92,10 +92,6 @@ impl Records {
         self.index.len() + self.recent.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     pub fn contains(&self, id: Id) -> bool {
         self.offset(id).is_some()
     }

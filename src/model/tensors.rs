@@ -126,7 +126,7 @@ impl<'a> TensorWriter<'a> {
         entries.sort_by_key(|(_, entry)| Reverse(entry.alignment));
         let header = header(&entries, &Stamp { kind: kind.to_owned(), version, checksum })?;
 
-        let temporary = crate::store::sharing::draft(path.parent().unwrap_or(Path::new(".")))?;
+        let temporary = crate::sharing::draft(path.parent().unwrap_or(Path::new(".")))?;
         let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
         out.write_all(&(header.len() as u64).to_le_bytes())?;
         out.write_all(&header)?;

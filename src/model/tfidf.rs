@@ -76,7 +76,8 @@ pub struct Vocabulary {
 /// How repeats of a term within a document count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repeats {
-    /// In full.
+    /// In full, as in the reference values that the tests compare with.
+    #[cfg(test)]
     Linear,
     /// As one plus their logarithm.
     Logarithmic,
@@ -87,6 +88,7 @@ pub enum Repeats {
 impl Repeats {
     fn weight(self, count: u32) -> f32 {
         match self {
+            #[cfg(test)]
             Self::Linear => count as f32,
             Self::Logarithmic if count > 1 => 1.0 + (count as f32).ln(),
             Self::Logarithmic | Self::Ignored => 1.0,
@@ -106,11 +108,6 @@ impl Vocabulary {
     /// How many terms are known.
     pub fn len(&self) -> usize {
         self.terms.len()
-    }
-
-    /// Whether no term is known.
-    pub fn is_empty(&self) -> bool {
-        self.terms.is_empty()
     }
 
     /// A tally to go on counting with, in which each past document counts for `retention` of one.

@@ -13,8 +13,9 @@ use memchr::memmem;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, cannot_read, cannot_write, if_exists, sharing};
+use super::{Store, cannot_read, cannot_write, if_exists};
 use crate::report::json::write_line;
+use crate::sharing;
 
 /// The `v` of every line that this softid writes, and the newest that it reads.
 pub const VERSION: u32 = 1;

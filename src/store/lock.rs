@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Store, cannot_write, sharing};
+use super::{Store, cannot_write};
+use crate::sharing;
 
 /// No live writer holds a draft for this long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);

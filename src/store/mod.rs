@@ -6,7 +6,6 @@ pub mod journal;
 pub mod lock;
 pub mod log;
 pub mod queue;
-pub mod sharing;
 
 use std::fs;
 use std::io::{self, Write};
@@ -15,6 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::sharing;
 
 const LAST_ERROR: &str = "last-error.json";
 

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Store, cannot_read, cannot_write, if_exists, replace, sharing};
+use super::{Store, cannot_read, cannot_write, if_exists, replace};
+use crate::sharing;
 
 /// A folder of `T`, in the order of their names.
 pub struct Queue<T> {

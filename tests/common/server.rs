@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use softid::finding::{Finding, Verdict};
-use softid::store::Store;
-use softid::store::log::Entry;
+use softid::internals::{Entry, Store};
 
 use super::{Repo, Run, SOFTID};
 
