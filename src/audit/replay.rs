@@ -123,8 +123,8 @@ impl Collector<'_> {
 
 impl Observer for Collector<'_> {
     fn observe(&mut self, knowledge: &Knowledge, batch: &[Seen]) -> Result<()> {
-        let wanted = batch.iter().filter(|seen| self.wanted.contains(&seen.commit.id));
-        self.findings.extend(wanted.map(|seen| self.replay.judge(knowledge, seen)));
+        let wanted = batch.par_iter().filter(|seen| self.wanted.contains(&seen.commit.id));
+        self.findings.par_extend(wanted.map(|seen| self.replay.judge(knowledge, seen)));
         self.observed += batch.len();
         self.advance(batch.len());
         self.judge_others(knowledge, self.observed);

@@ -54,19 +54,34 @@ pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8], max_lines: usize)
     if before.len() < 2 {
         return Ok(edits.collect());
     }
-    let inherited: FxHashSet<&[u8]> = before.iter().flat_map(|text| text.lines()).collect();
-    Ok(edits.flat_map(|edit| without(&edit, &inherited)).collect())
+    let edits: Vec<_> = edits.collect();
+    let is_blank = |line: &[u8]| line.trim_ascii().is_empty();
+    let mut fresh: FxHashSet<&[u8]> = edits.iter().flat_map(|edit| edit.added.lines()).collect();
+    fresh.retain(|line| !is_blank(line));
+    // Nearly always the branch merged in has them all, and its lines are seldom far from where they end up.
+    let start = edits.first().map_or(0, |edit| edit.offset);
+    let from_start = |text: &'a Cow<'a, [u8]>| {
+        let at = memchr::memrchr(b'\n', &text[..text.len().min(start)]).map_or(0, |at| at + 1);
+        text[at..].lines().chain(text[..at].lines())
+    };
+    for line in before.iter().rev().flat_map(from_start) {
+        if fresh.is_empty() {
+            break;
+        }
+        fresh.remove(line);
+    }
+    Ok(edits.iter().flat_map(|edit| runs_of(edit, |line| is_blank(line) || fresh.contains(line))).collect())
 }
 
-/// The runs of an edit's added lines that are not `inherited`.
-fn without<'a>(edit: &Edit<'a>, inherited: &FxHashSet<&[u8]>) -> Vec<Edit<'a>> {
+/// The runs of an edit's added lines that are to be kept.
+fn runs_of<'a>(edit: &Edit<'a>, is_kept: impl Fn(&[u8]) -> bool) -> Vec<Edit<'a>> {
     let mut runs: Vec<Edit<'a>> = Vec::new();
     let (mut at, mut run_start) = (0, None);
     for (line, text) in (edit.line..).zip(edit.added.lines_with_terminator()) {
         let content = text.lines().next().unwrap_or_default();
         let end = at + text.len();
         match (run_start, runs.last_mut()) {
-            _ if inherited.contains(content) && !content.trim_ascii().is_empty() => run_start = None,
+            _ if !is_kept(content) => run_start = None,
             (Some(start), Some(run)) => run.added = &edit.added[start..end],
             _ => {
                 run_start = Some(at);

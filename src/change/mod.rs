@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 pub use role::Role;
 
-use crate::git::{Commit, Entry, IdSet, Mode, PathChange, Reader};
+use crate::git::{Bytes, Commit, Entry, IdSet, Mode, PathChange, Reader};
 
 /// Past this much added and removed text, or this many lines, a commit's remaining files count as unread.
 const MAX_TEXT: usize = 128 << 20;
@@ -207,9 +207,10 @@ impl Change {
         if mode == Mode::Submodule {
             file.content = Content::Submodule;
         } else if !same_content {
-            let blob =
-                |entry: &Entry| if entry.mode == Mode::Submodule { Ok(Vec::new()) } else { reader.blob(entry.id) };
-            let read = path.after.as_ref().map_or(Ok(Vec::new()), blob).and_then(|after| {
+            let blob = |entry: &Entry| {
+                if entry.mode == Mode::Submodule { Ok(Bytes::default()) } else { reader.blob(entry.id) }
+            };
+            let read = path.after.as_ref().map_or(Ok(Bytes::default()), blob).and_then(|after| {
                 self.add_content(&mut file, &path.before.iter().map(blob).collect::<Result<Vec<_>>>()?, &after)
             });
             match read {
@@ -224,7 +225,7 @@ impl Change {
         self.files.push(file);
     }
 
-    fn add_content(&mut self, file: &mut File, before: &[Vec<u8>], after: &[u8]) -> Result<()> {
+    fn add_content(&mut self, file: &mut File, before: &[Bytes], after: &[u8]) -> Result<()> {
         let (after, content) = text::readable(after, file.extension());
         let before: Vec<_> = before.iter().map(|data| text::readable(data, file.extension()).0).collect();
         file.content = content;
@@ -251,7 +252,7 @@ impl Change {
         if self.text.len() + removed.len() + added.len() > MAX_TEXT {
             bail!("the commit changes more than {} MiB of text", MAX_TEXT >> 20);
         }
-        let (mut old_essence, mut new_essence) = (Vec::new(), Vec::new());
+        let (mut old_essence, mut new_essence) = (Vec::with_capacity(removed.len()), Vec::with_capacity(added.len()));
         let removed = self.add_lines(removed, &mut old_essence);
         let mut added = self.add_lines(added, &mut new_essence);
         if old_essence == new_essence {

@@ -23,7 +23,7 @@ impl Change {
             let read = versions(patched, &old).and_then(|(before, after)| {
                 // As in a commit, moving a file to where it runs by itself is as good as writing it there.
                 let is_promoted = patched.old_path != patched.new_path && file.role.is_sensitive();
-                change.add_content(&mut file, &[if is_promoted { Vec::new() } else { before }], &after)
+                change.add_content(&mut file, &[if is_promoted { Vec::new() } else { before }.into()], &after)
             });
             match (read, patched.new_mode) {
                 (Err(error), _) if status != Status::Deleted => file.content = Content::Unread(format!("{error:#}")),

@@ -52,11 +52,14 @@ impl Role {
         let name = &path[name_start..];
         let parts: Vec<usize> = [0].into_iter().chain(memchr::memchr_iter(b'/', &path).map(|at| at + 1)).collect();
         let under = |folders: &[&str]| {
-            parts.iter().any(|&part| folders.iter().any(|folder| path[part..].starts_with(folder.as_bytes())))
+            let starts = |rest: &[u8], folder: &[u8]| rest.first() == folder.first() && rest.starts_with(folder);
+            parts.iter().any(|&part| folders.iter().any(|folder| starts(&path[part..], folder.as_bytes())))
         };
         let named = |names: &[&str]| names.iter().any(|other| other.as_bytes() == name);
-        let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending.as_bytes()));
-        let is_requirements = path.contains_str("requirements") && ends(&[".txt", ".in"]);
+        // Comparing one byte first saves most calls to memcmp.
+        let has_ending = |ending: &[u8]| name.last() == ending.last() && name.ends_with(ending);
+        let ends = |endings: &[&str]| endings.iter().any(|ending| has_ending(ending.as_bytes()));
+        let is_requirements = ends(&[".txt", ".in"]) && path.contains_str("requirements");
         if under(words!(VENDORED_FOLDERS)) {
             Self::Vendored
         } else if under(words!(CI_FOLDERS)) || named(words!(CI_FILES)) {

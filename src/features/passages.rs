@@ -69,13 +69,16 @@ impl Tally {
 
     #[inline]
     fn count(hashes: impl Iterator<Item = u32>, seen: Lookup<'_>, unseen: &mut Vec<u32>) -> Self {
-        let (before, mut total) = (unseen.len(), 0);
-        hashes.for_each(|hash| {
-            total += 1;
-            if !seen.has(hash) {
-                unseen.push(hash);
-            }
-        });
+        let before = unseen.len();
+        unseen.extend(hashes);
+        let (added, mut kept) = (&mut unseen[before..], 0);
+        // With no branch on the answer, the processor waits for many lookups at once.
+        for at in 0..added.len() {
+            added[kept] = added[at];
+            kept += usize::from(!seen.has(added[at]));
+        }
+        let total = added.len() as u32;
+        unseen.truncate(before + kept);
         Self { total, unseen: (unseen.len() - before) as u32 }
     }
 

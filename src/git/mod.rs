@@ -4,6 +4,7 @@ mod commit;
 mod id;
 mod objects;
 mod open;
+mod packs;
 mod patch;
 mod repository;
 mod revision;
@@ -13,7 +14,7 @@ mod walk;
 
 pub use commit::{Commit, Signature, Stamp};
 pub use id::{Id, IdMap, IdSet};
-pub use objects::{FAULT_REMEDY, Objects, Reader};
+pub use objects::{Bytes, FAULT_REMEDY, Objects, Reader};
 pub use patch::Patch;
 pub use repository::{Config, Ref, Repository};
 pub use tree::{Entry, Mode, PathChange, shared_len};

@@ -1,9 +1,10 @@
 //! Reading objects, on any thread.
 
 use std::{
-    path::Path,
+    cell::{Cell, RefCell},
+    path::{Path, PathBuf},
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock, PoisonError, RwLock,
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
@@ -12,14 +13,19 @@ use anyhow::{Context, Result, anyhow, ensure};
 use gix_object::{Find, FindHeader, Kind};
 use gix_odb::{HandleArc, Store};
 
-use super::{Commit, Id, IdSet};
+use super::{Commit, Id, IdMap, IdSet, packs::Packs};
 
 /// No object larger than this is read.
 pub const MAX_OBJECT: u64 = 64 << 20;
 /// What to do about missing objects.
 pub const FAULT_REMEDY: &str = "in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`";
-/// Resolving delta chains is most of the cost of reading history; this cache is per thread.
-const DELTA_CACHE: usize = 48 << 20;
+/// gix's own cache, one for each thread.
+const DELTA_CACHE: usize = 16 << 20;
+/// A reader that has read this many objects is reading a history, which repays mapping the packs again.
+const BULK_READS: usize = 500;
+
+/// An object's content, which a cache may hold too.
+pub type Bytes = Arc<Vec<u8>>;
 
 /// A repository's objects, with those of a push in quarantine. Replace refs and grafts are ignored.
 pub struct Objects {
@@ -32,6 +38,8 @@ pub struct Objects {
 /// One thread's view of the objects, with its caches.
 pub struct Reader {
     handles: Vec<HandleArc>,
+    reads: Cell<usize>,
+    inflate: RefCell<gix_zlib::Inflate>,
     shared: Arc<Shared>,
 }
 
@@ -40,6 +48,9 @@ pub struct Reader {
 struct Shared {
     is_interrupted: AtomicBool,
     faults: AtomicUsize,
+    packs: OnceLock<Packs>,
+    /// The tree of each commit of a history, so that a parent is not read again for it.
+    trees: RwLock<IdMap<Id>>,
 }
 
 impl Objects {
@@ -62,7 +73,7 @@ impl Objects {
 
     /// Lends a reader, whose caches stay warm for the next borrower.
     pub fn with_reader<T>(&self, work: impl FnOnce(&Reader) -> T) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let reader = idle().pop();
         let reader = reader.unwrap_or_else(|| self.reader());
         let result = work(&reader);
@@ -101,12 +112,17 @@ impl Objects {
         move || shared.is_interrupted.store(true, Ordering::Relaxed)
     }
 
+    pub(super) fn remember_trees(&self, commits: &[Commit]) {
+        let mut trees = self.shared.trees.write().unwrap_or_else(PoisonError::into_inner);
+        trees.extend(commits.iter().map(|commit| (commit.id, commit.tree)));
+    }
+
     fn reader(&self) -> Reader {
         let cache = || Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(DELTA_CACHE)) as Box<_>;
         let mut handles: Vec<_> = self.stores.iter().map(|store| store.to_cache_arc().with_pack_cache(cache)).collect();
         // A quarantine never changes, and a miss there is normal: do not rescan its folder for each one.
         handles.iter_mut().rev().skip(1).for_each(|handle| handle.refresh_never());
-        Reader { handles, shared: self.shared.clone() }
+        Reader { handles, reads: Cell::new(0), inflate: RefCell::default(), shared: self.shared.clone() }
     }
 }
 
@@ -115,7 +131,7 @@ impl Reader {
         Commit::parse(id, &self.read(id, Kind::Commit)?)
     }
 
-    pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
+    pub fn blob(&self, id: Id) -> Result<Bytes> {
         self.read(id, Kind::Blob)
     }
 
@@ -134,12 +150,37 @@ impl Reader {
         }
     }
 
-    pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
+    pub(super) fn tree_of(&self, commit: Id) -> Result<Id> {
+        let known = self.shared.trees.read().unwrap_or_else(PoisonError::into_inner).get(&commit).copied();
+        known.map_or_else(|| Ok(self.commit(commit)?.tree), Ok)
+    }
+
+    pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Bytes> {
         ensure!(!self.shared.is_interrupted.load(Ordering::Relaxed), "reading was interrupted");
-        let mut data = Vec::new();
         if id.0.is_empty_tree() && kind == Kind::Tree {
-            return Ok(data);
+            return Ok(Bytes::default());
         }
+        let (actual, data) = self.find_in_bulk(id).map_or_else(|| self.find(id), Ok)?;
+        ensure!(actual == kind, "object {id} is a {actual}, not a {kind}");
+        check_size(id, data.len() as u64)?;
+        Ok(data)
+    }
+
+    fn find_in_bulk(&self, id: Id) -> Option<(Kind, Bytes)> {
+        if self.reads.replace(self.reads.get() + 1) < BULK_READS {
+            return None;
+        }
+        let open = || {
+            let stores = self.handles.iter().map(|handle| handle.store_ref());
+            let with_alternates =
+                |store: &Store| store.alternate_db_paths().into_iter().flatten().chain([store.path().to_owned()]);
+            Packs::open(&stores.flat_map(with_alternates).collect::<Vec<PathBuf>>(), id.0.kind())
+        };
+        self.shared.packs.get_or_init(open).find(id, &mut self.inflate.borrow_mut())
+    }
+
+    fn find(&self, id: Id) -> Result<(Kind, Bytes)> {
+        let mut data = Vec::new();
         let mut found = None;
         for handle in &self.handles {
             match handle.try_find(&id.0, &mut data) {
@@ -153,11 +194,9 @@ impl Reader {
                 break;
             }
         }
-        let (actual, size) = found.ok_or_else(|| self.missing(id))?;
-        ensure!(actual == kind, "object {id} is a {actual}, not a {kind}");
-        check_size(id, size as u64)?;
+        let (kind, size) = found.ok_or_else(|| self.missing(id))?;
         data.truncate(size);
-        Ok(data)
+        Ok((kind, Arc::new(data)))
     }
 
     fn header(&self, id: Id) -> Result<gix_object::Header> {

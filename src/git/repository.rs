@@ -147,7 +147,7 @@ impl Repository {
     pub fn file(&self, commit: Id, path: &[u8]) -> Option<Vec<u8>> {
         let tree = self.inner.find_commit(git2::Oid::from_bytes(commit.as_bytes()).ok()?).ok()?.tree().ok()?;
         let id = Id::from_bytes(tree.get_path(path.to_path().ok()?).ok()?.id().as_bytes());
-        self.objects.with_reader(|reader| reader.blob(id)).ok()
+        self.objects.with_reader(|reader| reader.blob(id)).ok().map(super::Bytes::unwrap_or_clone)
     }
 
     /// The full name of the default branch, which may have no commit yet in a bare repository.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bstr::BString;
 use gix_object::{Kind, TreeRefIter, tree::EntryKind};
 
-use super::{Commit, Id, Reader};
+use super::{Bytes, Commit, Id, Reader};
 
 /// A tree bomb names the same small trees over and over, so count what it expands to.
 const MAX_PATHS: usize = 250_000;
@@ -47,7 +47,7 @@ impl Reader {
     pub fn changed_paths(&self, commit: &Commit) -> Result<Vec<PathChange>> {
         let mut trees = vec![Some(commit.tree)];
         for &parent in &commit.parents {
-            trees.push(Some(self.commit(parent)?.tree));
+            trees.push(Some(self.tree_of(parent)?));
         }
         trees.resize(trees.len().max(2), None);
         let mut comparison = Comparison { reader: self, changes: Vec::new(), trees: 0, path_bytes: 0 };
@@ -62,7 +62,7 @@ impl Reader {
         let tree = self.read(commit.tree, Kind::Tree)?;
         let mut entries = TreeRefIter::from_bytes(&tree, commit.tree.0.kind()).flatten();
         let file = entries.find(|entry| entry.filename == name && entry.mode.is_blob());
-        file.map(|entry| self.blob(Id(entry.oid.into()))).transpose()
+        file.map(|entry| self.blob(Id(entry.oid.into())).map(Bytes::unwrap_or_clone)).transpose()
     }
 }
 
@@ -73,9 +73,9 @@ impl Comparison<'_> {
         ensure!(depth <= MAX_DEPTH, "it nests folders more than {MAX_DEPTH} deep");
         ensure!(self.trees <= MAX_TREES, "it changes more than {MAX_TREES} folders");
         let hash = trees.iter().flatten().next().context("no tree to compare")?.0.kind();
-        let read = |tree: &Option<Id>| tree.map_or(Ok(Vec::new()), |id| self.reader.read(id, Kind::Tree));
+        let read = |tree: &Option<Id>| tree.map_or(Ok(Bytes::default()), |id| self.reader.read(id, Kind::Tree));
         let data = trees.iter().map(read).collect::<Result<Vec<_>>>()?;
-        let mut rests: Vec<&[u8]> = data.iter().map(Vec::as_slice).collect();
+        let mut rests: Vec<&[u8]> = data.iter().map(|tree| tree.as_slice()).collect();
         let mut heads = Vec::with_capacity(trees.len());
         loop {
             skip_shared_entries(&mut rests, hash.len_in_bytes());

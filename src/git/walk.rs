@@ -35,7 +35,9 @@ impl Objects {
             }
             anyhow::Ok(())
         })?;
-        Ok(History { commits: parents_first(tips, found), boundary })
+        let commits = parents_first(tips, found);
+        self.remember_trees(&commits);
+        Ok(History { commits, boundary })
     }
 
     /// The commits that `include` reaches and `exclude` does not, parents first.

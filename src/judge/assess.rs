@@ -1,5 +1,6 @@
 //! From evidence to an assessment: scores, places to read and reasons.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -36,14 +37,15 @@ pub struct Assessed {
 
 /// Assesses commits, each on its own. They come in a batch because SoftId is far quicker that way.
 pub fn assess(knowledge: &Knowledge, batch: &[(&Commit, &Change)]) -> Vec<Assessed> {
-    let evidence: Vec<_> = batch.iter().map(|(commit, change)| Evidence::gather(knowledge, commit, change)).collect();
+    let evidence: Vec<_> =
+        batch.par_iter().map(|(commit, change)| Evidence::gather(knowledge, commit, change)).collect();
     let documents: Vec<_> = evidence
         .iter()
         .map(|evidence| document(&evidence.written.sample).filter(|_| knowledge.softid.is_trained()))
         .collect();
     let mut p_others = knowledge.softid.p_other(&documents.iter().flatten().copied().collect::<Vec<_>>()).into_iter();
     let p_others: Vec<_> = documents.iter().map(|document| document.and_then(|_| p_others.next())).collect();
-    evidence.into_iter().zip(p_others).map(|(evidence, p_other)| assess_one(knowledge, evidence, p_other)).collect()
+    evidence.into_par_iter().zip(p_others).map(|(evidence, p_other)| assess_one(knowledge, evidence, p_other)).collect()
 }
 
 pub fn document(sample: &[u8]) -> Option<&[u8]> {

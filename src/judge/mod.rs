@@ -7,6 +7,7 @@ pub mod detail;
 pub mod evidence;
 mod firsts;
 pub mod knowledge;
+mod pages;
 mod reasons;
 pub mod records;
 mod runs;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::pages::Pages;
 use crate::{
     git::Id,
     model::tensors::{Array, TensorFile, TensorWriter},
@@ -83,7 +84,7 @@ struct Entry {
 pub struct Records {
     /// Sorted, so that it is searched where it is mapped.
     index: Array<Entry>,
-    data: Array<u8>,
+    data: Pages,
     recent: BTreeMap<Key, u32>,
 }
 
@@ -97,29 +98,30 @@ impl Records {
     }
 
     pub fn get(&self, id: Id) -> Option<Assessment> {
-        postcard::from_bytes(self.data.get(self.offset(id)? as usize..)?).ok()
+        self.data.read(self.offset(id)? as usize, |bytes| postcard::from_bytes(bytes).ok())
     }
 
     pub fn insert(&mut self, id: Id, assessment: &Assessment) -> Result<()> {
-        self.recent.insert(key(id), self.data.len().try_into()?);
-        postcard::to_io(assessment, self.data.to_mut())?;
+        self.recent.insert(key(id), self.data.end().try_into()?);
+        postcard::to_io(assessment, self.data.tail())?;
         Ok(())
     }
 
-    /// Moves what was inserted into the sorted index.
+    /// Moves what was inserted into the sorted index, and compresses it.
     pub fn settle(&mut self) {
         let index = self.index.to_mut();
         index.extend(std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
         index.sort_by_key(|entry| entry.key);
+        self.data.seal();
     }
 
     pub fn save<'a>(&'a self, out: &mut TensorWriter<'a>) {
         out.array("records.index", &self.index);
-        out.array("records.data", &self.data);
+        self.data.save("records", out);
     }
 
     pub fn load(from: &TensorFile) -> Result<Self> {
-        Ok(Self { index: from.array("records.index")?, data: from.array("records.data")?, recent: BTreeMap::new() })
+        Ok(Self { index: from.array("records.index")?, data: Pages::load("records", from)?, recent: BTreeMap::new() })
     }
 
     fn offset(&self, id: Id) -> Option<u32> {

@@ -123,9 +123,8 @@ fn value(features: &[Feature]) -> f32 {
 fn read(rows: &[Row], features: &[Feature]) -> Reading {
     let (mut sums, mask) = ([0i32; LANES + 1], rows.len() - 1);
     for &feature in features {
-        let row = &rows[usize::from(feature) & mask].0;
-        for cell in 0..=LANES {
-            sums[cell] = sums[cell].wrapping_add(row[cell].into());
+        for (sum, &cell) in sums.iter_mut().zip(&rows[usize::from(feature) & mask].0) {
+            *sum = sum.wrapping_add(cell.into());
         }
     }
     let scale = value(features) / ONE;
@@ -149,8 +148,8 @@ fn update(rows: &mut [Row], document: &Document) {
     for &feature in features {
         let row = &mut rows[usize::from(feature) & mask].0;
         let variance = (1 << POINT) - row[SETTLED];
-        for cell in 0..=LANES {
-            row[cell] = row[cell].saturating_add(multiply(step[cell], variance));
+        for (cell, &step) in row.iter_mut().zip(&step) {
+            *cell = cell.saturating_add(multiply(step, variance));
         }
         row[SETTLED] +=
             ((((settling * i32::from(variance)) >> POINT) * i32::from(variance) + (1 << POINT)) >> 15) as i16;
@@ -162,16 +161,17 @@ fn fade(rows: &mut [Row]) {
     let mut kept = [(2.0 * ONE * WEIGHT_KEPT) as i16; LANES + 1];
     kept[SETTLED] = (2.0 * ONE * SETTLED_KEPT) as i16;
     for Row(row) in rows {
-        for cell in 0..=LANES {
-            row[cell] = multiply(kept[cell], row[cell]);
+        for (cell, &kept) in row.iter_mut().zip(&kept) {
+            *cell = multiply(kept, *cell);
         }
     }
 }
 
-/// `factor` has 15 bits after the point. Processors have one instruction for this rounded product.
+/// `factor` has 15 bits after the point. The rounded product is taken in halves, so vectors stay 16 bits wide.
 #[inline(always)]
 fn multiply(factor: i16, value: i16) -> i16 {
-    ((i32::from(factor) * i32::from(value) + (1 << 14)) >> 15) as i16
+    let (high, low) = (((i32::from(factor) * i32::from(value)) >> 16) as i16, factor.wrapping_mul(value) as u16);
+    (high << 1).wrapping_add((((low >> 14) + 1) >> 1) as i16)
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ const DIRECT_CHOLESKY: usize = 320;
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx512f")]
+        #[target_feature(enable = "avx512f,avx512bw")]
         fn avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
@@ -29,8 +29,8 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
         fn avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        if is_x86_feature_detected!("avx512f") {
-            // SAFETY: the processor has the feature.
+        if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
+            // SAFETY: the processor has both features.
             return unsafe { avx512(work) };
         }
         if is_x86_feature_detected!("avx2") {

@@ -1,0 +1,208 @@
+//! Reading packed objects in bulk, with one cache for all threads.
+//!
+//! gix caches only the last link of a delta chain and never its base, so reading a history inflates the
+//! same bases over and over. Whatever is not found here, for any reason, is left to gix, which says why.
+
+use std::{
+    num::NonZeroUsize,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use clru::{CLruCache, CLruCacheConfig, WeightScale};
+use gix_object::Kind;
+use gix_pack::{
+    Bundle,
+    data::{Entry, entry::Header},
+};
+use gix_zlib::Inflate;
+use rustc_hash::FxBuildHasher;
+
+use super::{Bytes, Id, objects::MAX_OBJECT};
+
+const CACHE_BYTES: NonZeroUsize = NonZeroUsize::new(96 << 20).expect("it is not zero");
+/// What an entry costs besides its content.
+const ENTRY_BYTES: usize = 128;
+/// One link in this many is kept on the way down a chain, so that its neighbours are cheap to reach.
+const KEPT_EVERY: usize = 6;
+/// Git writes no longer chain; a cycle ends here too.
+const MAX_CHAIN: usize = 4095;
+/// A miss searches every pack, and the largest hold nearly all of a history.
+const MAX_PACKS: usize = 16;
+
+/// A pack's number, and an offset in it.
+type Key = (usize, u64);
+type Object = (Kind, Bytes);
+type Cache = CLruCache<Key, Object, FxBuildHasher, BySize>;
+
+struct BySize;
+
+impl WeightScale<Key, Object> for BySize {
+    fn weight(&self, _: &Key, (_, data): &Object) -> usize {
+        data.len() + ENTRY_BYTES
+    }
+}
+
+pub(super) struct Packs {
+    bundles: Vec<Bundle>,
+    cache: Mutex<Cache>,
+}
+
+impl Packs {
+    /// Maps the largest packs of these object folders.
+    pub fn open(folders: &[PathBuf], hash: gix_hash::Kind) -> Self {
+        let files = folders.iter().filter_map(|folder| folder.join("pack").read_dir().ok()).flatten().flatten();
+        let indices = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "idx"));
+        let mut indices: Vec<_> = indices.filter_map(|file| Some((file.metadata().ok()?.len(), file.path()))).collect();
+        indices.sort();
+        let bundles = indices.iter().rev().take(MAX_PACKS).filter_map(|(_, path)| Bundle::at(path, hash).ok());
+        let config = CLruCacheConfig::new(CACHE_BYTES).with_hasher(FxBuildHasher).with_scale(BySize);
+        Self { bundles: bundles.collect(), cache: Mutex::new(CLruCache::with_config(config)) }
+    }
+
+    pub fn find(&self, id: Id, inflate: &mut Inflate) -> Option<Object> {
+        let (number, mut offset) = (0..self.bundles.len()).find_map(|pack| Some((pack, self.offset(pack, id)?)))?;
+        let pack = &self.bundles[number].pack;
+        let mut inflated = |entry: &Entry| {
+            let mut data = vec![0; within_limit(entry.decompressed_size)?];
+            pack.decompress_entry(entry, inflate, &mut data).ok().map(|_| data)
+        };
+        let mut chain = Vec::new();
+        let (kind, mut data) = loop {
+            if let Some(object) = self.cache().get(&(number, offset)) {
+                break object.clone();
+            }
+            let entry = pack.entry(offset).ok().filter(|_| chain.len() <= MAX_CHAIN)?;
+            let base = match entry.header {
+                Header::OfsDelta { base_distance } => entry.checked_base_pack_offset(base_distance)?,
+                Header::RefDelta { base_id } => self.offset(number, Id(base_id))?,
+                whole => {
+                    let object = (whole.as_kind()?, Arc::new(inflated(&entry)?));
+                    // A commit is read once.
+                    if object.0 != Kind::Commit || !chain.is_empty() {
+                        self.keep((number, offset), object.clone());
+                    }
+                    break object;
+                }
+            };
+            chain.push((std::mem::replace(&mut offset, base), entry));
+        };
+        for (left, (offset, entry)) in chain.iter().enumerate().rev() {
+            data = Arc::new(apply(&data, &inflated(entry)?)?);
+            if left.is_multiple_of(KEPT_EVERY) {
+                self.keep((number, *offset), (kind, data.clone()));
+            }
+        }
+        Some((kind, data))
+    }
+
+    fn offset(&self, pack: usize, id: Id) -> Option<u64> {
+        let index = &self.bundles[pack].index;
+        index.lookup(id.0).map(|at| index.pack_offset_at_index(at))
+    }
+
+    fn keep(&self, key: Key, object: Object) {
+        if object.1.len() < CACHE_BYTES.get() / 4 {
+            _ = self.cache().put_with_weight(key, object);
+        }
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn within_limit(size: u64) -> Option<usize> {
+    (size <= MAX_OBJECT).then_some(size as usize)
+}
+
+/// Applies a delta, as `gitformat-pack(5)` describes it.
+fn apply(base: &[u8], mut delta: &[u8]) -> Option<Vec<u8>> {
+    read_size(&mut delta).filter(|&size| size == base.len() as u64)?;
+    let size = within_limit(read_size(&mut delta)?)?;
+    let mut result = Vec::with_capacity(size);
+    while let Some(&command) = delta.split_off_first() {
+        let piece = match command {
+            0 => return None,
+            1..128 => delta.split_off(..usize::from(command))?,
+            _ => {
+                // Each of its seven low bits says that one more byte follows: four of offset, three of length.
+                let mut fields = 0;
+                for byte in (0..7).filter(|byte| command >> byte & 1 == 1) {
+                    fields |= u64::from(*delta.split_off_first()?) << (8 * byte);
+                }
+                let length = if fields >> 32 == 0 { 1 << 16 } else { (fields >> 32) as usize };
+                base.get(fields as u32 as usize..)?.get(..length)?
+            }
+        };
+        if piece.len() > size - result.len() {
+            return None;
+        }
+        result.extend_from_slice(piece);
+    }
+    (result.len() == size).then_some(result)
+}
+
+fn read_size(delta: &mut &[u8]) -> Option<u64> {
+    let mut size = 0;
+    for shift in (0..63).step_by(7) {
+        let byte = *delta.split_off_first()?;
+        size |= u64::from(byte & 127) << shift;
+        if byte < 128 {
+            return Some(size);
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn a_delta_copies_and_inserts_and_a_damaged_one_never_panics() {
+        let delta = [6, 7, 0b1001_0001, 3, 3, 2, b'-', b'-', 0b1001_0000, 2];
+        assert_eq!(apply(b"abcdef", &delta).unwrap(), b"def--ab");
+        assert!((0..delta.len()).all(|cut| apply(b"abcdef", &delta[..cut]).is_none()));
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..5000 {
+            let mut damaged = delta;
+            damaged[rng.usize(2..delta.len())] = rng.u8(..);
+            assert!(apply(b"abcdef", &damaged).is_none_or(|result| result.len() == 7));
+        }
+    }
+
+    #[test]
+    fn every_packed_object_hashes_to_its_id() {
+        for by_offset in [true, false] {
+            let folder = tempfile::tempdir().unwrap();
+            let git = |args: &[&str]| {
+                let mut git = fixture::git(folder.path());
+                git.args(args);
+                git
+            };
+            assert!(git(&["init", "-q", "--bare"]).status().unwrap().success());
+            let mut import = git(&["fast-import", "--quiet"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+            let (mut rng, mut text) = (fastrand::Rng::with_seed(6), "line\n".repeat(20_000));
+            for _ in 0..40 {
+                text.insert_str(rng.usize(..text.len()), &rng.u64(..).to_string());
+                let header = "commit refs/heads/main\ncommitter A <a@b> 1 +0000\ndata 0\nM 644 inline file";
+                writeln!(import.stdin.as_mut().unwrap(), "{header}\ndata {}\n{text}", text.len()).unwrap();
+            }
+            assert!(import.wait().unwrap().success());
+            let style = format!("repack.useDeltaBaseOffset={by_offset}");
+            assert!(git(&["-c", &style, "repack", "-adfq"]).status().unwrap().success());
+
+            let packs = Packs::open(&[folder.path().join("objects")], gix_hash::Kind::Sha1);
+            let ids: Vec<_> = packs.bundles[0].index.iter().map(|entry| entry.oid).collect();
+            assert_eq!(ids.len(), 120);
+            for id in ids {
+                let (kind, data) = packs.find(Id(id), &mut Inflate::default()).unwrap();
+                assert_eq!(gix_object::compute_hash(id.kind(), kind, &data).unwrap(), id);
+            }
+        }
+    }
+}
