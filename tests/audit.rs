@@ -145,3 +145,12 @@ fn what_cannot_be_read_never_reads_as_clean() {
     fs::write(repo.path.join(".git/refs/heads/lost"), format!("{}\n", "1".repeat(40))).unwrap();
     repo.softid(&["audit"]).exits(2).says("Could not be judged (1)").says("refs/heads/lost").says("201 commits");
 }
+
+#[test]
+fn findings_do_not_depend_on_how_the_history_is_packed() {
+    let repo = Repo::team();
+    repo.git(&["repack", "-adfq", "--window=0"]);
+    let whole = audit(&repo, &[]);
+    repo.git(&["repack", "-adfq", "--depth=250"]);
+    assert_eq!(audit(&repo, &["--threads", "1"]), whole);
+}

@@ -26,16 +26,13 @@ pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8], max_lines: usize)
     let prefix = shared_prefix(old, after);
     let suffix = shared_suffix(&old[prefix..], &after[prefix..]);
     let (old, new) = (&old[prefix..old.len() - suffix], &after[prefix..after.len() - suffix]);
-    ensure!(
-        newlines(old) + newlines(new) <= max_lines,
-        "the commit changes more lines than the limit of {}",
-        super::MAX_LINES
-    );
+    let (old_lines, new_lines) = (newlines(old), newlines(new));
+    ensure!(old_lines + new_lines <= max_lines, "the commit changes more lines than the limit of {}", super::MAX_LINES);
     let first_line = 1 + newlines(&after[..prefix]) as u32;
     let edits = if old.is_empty() || new.is_empty() {
         vec![Edit { line: first_line, offset: prefix, removed: old, added: new }]
     } else {
-        let (old_starts, new_starts) = (line_starts(old), line_starts(new));
+        let (old_starts, new_starts) = (line_starts(old, old_lines), line_starts(new, new_lines));
         let mut input = InternedInput::default();
         input.reserve(old_starts.len() as u32, new_starts.len() as u32);
         input.update_before(old_starts.windows(2).map(|line| &old[line[0]..line[1]]));
@@ -93,14 +90,16 @@ fn runs_of<'a>(edit: &Edit<'a>, is_kept: impl Fn(&[u8]) -> bool) -> Vec<Edit<'a>
     runs
 }
 
-fn newlines(text: &[u8]) -> usize {
+pub fn newlines(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count()
 }
 
 /// Where each line starts, and where the last one ends.
-fn line_starts(text: &[u8]) -> Vec<usize> {
+fn line_starts(text: &[u8], newlines: usize) -> Vec<usize> {
     let inner = memchr::memchr_iter(b'\n', &text[..text.len() - 1]).map(|at| at + 1);
-    [0].into_iter().chain(inner).chain([text.len()]).collect()
+    let mut starts = Vec::with_capacity(newlines + 2);
+    starts.extend([0].into_iter().chain(inner).chain([text.len()]));
+    starts
 }
 
 const STRIDE: usize = 128;

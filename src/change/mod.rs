@@ -263,15 +263,16 @@ impl Change {
     }
 
     fn add_lines(&mut self, text: &[u8], essence: &mut Vec<u8>) -> Vec<Line> {
-        let lines = bstr::ByteSlice::lines(text).map(|line| {
+        self.text.reserve(text.len());
+        let mut lines = Vec::with_capacity(diff::newlines(text));
+        lines.extend(bstr::ByteSlice::lines(text).map(|line| {
             let (start, essence_start) = (self.text.len() as u32, essence.len());
             self.text.extend_from_slice(line);
             text::append_essence(line, essence);
             let hashed = &essence[essence_start..];
             let hash = xxhash_rust::xxh3::xxh3_64(hashed);
             Line { span: start..self.text.len() as u32, hash, weight: hashed.len() as u32, moved: false }
-        });
-        let lines: Vec<_> = lines.collect();
+        }));
         self.line_count = (self.line_count + lines.len()).min(MAX_LINES);
         lines
     }

@@ -157,10 +157,7 @@ fn read_size(delta: &mut &[u8]) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
-    use crate::fixture;
 
     #[test]
     fn a_delta_copies_and_inserts_and_a_damaged_one_never_panics() {
@@ -176,33 +173,23 @@ mod tests {
     }
 
     #[test]
-    fn every_packed_object_hashes_to_its_id() {
-        for by_offset in [true, false] {
-            let folder = tempfile::tempdir().unwrap();
-            let git = |args: &[&str]| {
-                let mut git = fixture::git(folder.path());
-                git.args(args);
-                git
-            };
-            assert!(git(&["init", "-q", "--bare"]).status().unwrap().success());
-            let mut import = git(&["fast-import", "--quiet"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
-            let (mut rng, mut text) = (fastrand::Rng::with_seed(6), "line\n".repeat(20_000));
-            for _ in 0..40 {
-                text.insert_str(rng.usize(..text.len()), &rng.u64(..).to_string());
-                let header = "commit refs/heads/main\ncommitter A <a@b> 1 +0000\ndata 0\nM 644 inline file";
-                writeln!(import.stdin.as_mut().unwrap(), "{header}\ndata {}\n{text}", text.len()).unwrap();
-            }
-            assert!(import.wait().unwrap().success());
-            let style = format!("repack.useDeltaBaseOffset={by_offset}");
-            assert!(git(&["-c", &style, "repack", "-adfq"]).status().unwrap().success());
+    fn every_packed_object_reads_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = git2::Repository::init_bare(folder.path()).unwrap();
+        let mut builder = repo.packbuilder().unwrap();
+        let (mut rng, mut text, mut versions) = (fastrand::Rng::with_seed(6), "line\n".repeat(20_000), Vec::new());
+        for _ in 0..40 {
+            text.insert_str(rng.usize(..text.len()), &rng.u64(..).to_string());
+            let id = repo.blob(text.as_bytes()).unwrap();
+            builder.insert_object(id, Some("file")).unwrap();
+            versions.push((Id::from_bytes(id.as_bytes()), text.clone()));
+        }
+        builder.write(&folder.path().join("objects/pack"), 0).unwrap();
 
-            let packs = Packs::open(&[folder.path().join("objects")], gix_hash::Kind::Sha1);
-            let ids: Vec<_> = packs.bundles[0].index.iter().map(|entry| entry.oid).collect();
-            assert_eq!(ids.len(), 120);
-            for id in ids {
-                let (kind, data) = packs.find(Id(id), &mut Inflate::default()).unwrap();
-                assert_eq!(gix_object::compute_hash(id.kind(), kind, &data).unwrap(), id);
-            }
+        let packs = Packs::open(&[folder.path().join("objects")], gix_hash::Kind::Sha1);
+        assert!(packs.bundles[0].pack.data_len() < 10_000, "the versions are deltas");
+        for (id, text) in versions {
+            assert!(packs.find(id, &mut Inflate::default()) == Some((Kind::Blob, Arc::new(text.into_bytes()))));
         }
     }
 }
