@@ -104,6 +104,7 @@ fn a_likely_slip_is_answered_with_the_next_step() {
     repo.softid(&["scan"]).exits(0).says("softid audit");
     repo.softid(&["status", "."]).exits(2).says("there is none").never_says("os error");
 
+    repo.shell("softid team --output team.json && cat team.json", &[]).exits(0).says(r#"{"name":"#);
     repo.softid(&["explain"]).never_says("behind");
     repo.genuine(0);
     repo.softid(&["explain"]).says("The model is behind");

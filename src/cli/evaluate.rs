@@ -8,15 +8,8 @@ use super::{Status, open::RepoArgs, output, progress::with_progress};
 use crate::{
     evaluate::{Replay, Track, summary::Summary},
     git::Repository,
-    report::{evaluation, json, page::Page},
+    report::{evaluation, json},
 };
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Jsonl,
-}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,12 +31,8 @@ pub struct Args {
     /// Also write every case, with its measurements, to this file as JSON Lines
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
-    /// How to write the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Write the results to this file instead of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: output::RecordArgs,
     #[command(flatten)]
     repo: RepoArgs,
 }
@@ -72,9 +61,6 @@ pub fn run(args: Args) -> Result<Status> {
         })?;
     }
     let summary = Summary::of(&cases);
-    output::write_to(args.output.as_deref(), |out, look| match args.format {
-        Format::Text => evaluation::write(&mut Page::new(out, look), &summary),
-        Format::Jsonl => json::write_line(out, &summary),
-    })?;
+    args.output.emit(&[&summary], |page| evaluation::write(page, &summary))?;
     Ok(Status::Clean)
 }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
+use serde::Serialize;
 
 use super::Status;
 use crate::finding::{FailOn, Finding};
 use crate::report::escape::visible;
 use crate::report::page::{Look, PLAIN, Page};
 use crate::report::summary::Counts;
-use crate::report::{Format, Report};
+use crate::report::{Format, Report, json};
 
 /// The flags of every command that reports findings.
 #[derive(clap::Args)]
@@ -51,6 +52,35 @@ impl OutputArgs {
         report.scope.iter().for_each(note);
         note(Counts::of(report.findings()));
         Ok(status(report.findings(), fail_on))
+    }
+}
+
+/// The flags of a command whose results are not findings.
+#[derive(clap::Args)]
+pub(super) struct RecordArgs {
+    /// How to write the results [default: by the extension of --output, else text]
+    #[arg(long, value_enum)]
+    format: Option<RecordFormat>,
+    /// Write the results to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum RecordFormat {
+    Text,
+    Jsonl,
+}
+
+impl RecordArgs {
+    /// Writes `records` as JSON Lines, or else has `text` write them.
+    pub fn emit(&self, records: &[impl Serialize], text: impl FnOnce(&mut Page) -> io::Result<()>) -> Result<()> {
+        let path = self.output.as_deref();
+        let is_named_jsonl = path.and_then(Format::of_file) == Some(Format::Jsonl);
+        write_to(path, |out, look| match self.format.map_or(is_named_jsonl, |format| format == RecordFormat::Jsonl) {
+            true => records.iter().try_for_each(|record| json::write_line(out, record)),
+            false => text(&mut Page::new(out, look)),
+        })
     }
 }
 

@@ -1,7 +1,6 @@
 //! `softid team`: the members, their aliases, and how much is known of each.
 
 use std::io;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -9,25 +8,15 @@ use serde::Serialize;
 use super::open::RepoArgs;
 use super::{Status, output};
 use crate::report::page::Page;
-use crate::report::{json, words};
+use crate::report::words;
 use crate::team::{Person, Team};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
     repo: RepoArgs,
-    /// How to write the list
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// Write the list to this file instead of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Jsonl,
+    #[command(flatten)]
+    output: output::RecordArgs,
 }
 
 #[derive(Default, Serialize)]
@@ -45,10 +34,7 @@ struct Member<'a> {
 pub(super) fn run(args: Args) -> Result<Status> {
     let team = args.repo.open()?.knowledge()?.team;
     let members = members(&team);
-    output::write_to(args.output.as_deref(), |out, look| match args.format {
-        Format::Text => write_table(&mut Page::new(out, look), &members),
-        Format::Jsonl => members.iter().try_for_each(|member| json::write_line(out, member)),
-    })?;
+    args.output.emit(&members, |page| write_table(page, &members))?;
     output::note(format_args!(
         "{}. It takes {} commits to be one; the softid.member and softid.former settings add and remove people.",
         words::count(members.len(), "member"),

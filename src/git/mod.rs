@@ -16,7 +16,7 @@ pub use commit::{Commit, Signature, Stamp};
 pub use id::{Id, IdMap, IdSet};
 pub use objects::{Bytes, FAULT_REMEDY, Objects, Reader};
 pub use patch::Patch;
-pub use repository::{Config, Ref, Repository};
+pub use repository::{Config, Ref, Repository, STATE_DIR};
 pub use tree::{Entry, Mode, PathChange, shared_len};
 pub use unified::PatchedFile;
 

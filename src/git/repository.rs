@@ -9,6 +9,9 @@ use git2::ErrorCode;
 use super::open::{environment_config, open};
 use super::{Id, IdSet, Objects};
 
+/// The folder in the git directory that holds softid's state.
+pub const STATE_DIR: &str = "softid";
+
 pub struct Repository {
     pub(super) inner: git2::Repository,
     objects: Objects,
@@ -68,7 +71,7 @@ impl Repository {
 
     /// Where softid keeps its state.
     pub fn state_dir(&self) -> PathBuf {
-        self.git_dir().join("softid")
+        self.git_dir().join(STATE_DIR)
     }
 
     pub fn is_bare(&self) -> bool {

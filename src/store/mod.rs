@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::git::STATE_DIR;
 use crate::sharing;
 
 const LAST_ERROR: &str = "last-error.json";
@@ -42,7 +43,7 @@ pub fn now() -> Timestamp {
 impl Store {
     /// The store of the repository whose git directory, shared by all its work trees, is `common_dir`.
     pub fn new(common_dir: &Path) -> Self {
-        Self { dir: common_dir.join("softid") }
+        Self { dir: common_dir.join(STATE_DIR) }
     }
 
     /// The folder that holds everything.
