@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::finding::{FailOn, Finding};
 use crate::git::{Repository, parse_mailmap};
 use crate::judge::{Decisions, Knowledge};
-use crate::report::forge;
+use crate::report::links;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::team::fleet::{Fleet, Member};
@@ -123,7 +123,7 @@ impl Audit<'_> {
                 audited.not_kept = parts.put(target, inputs, &audited.findings).err();
             }
         }
-        forge::add_links(&repo, &mut audited.findings);
+        links::add(&repo, &mut audited.findings);
         audited.findings.par_iter_mut().for_each(|finding| self.label(finding, target));
         Ok(audited)
     }

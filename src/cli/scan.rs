@@ -13,7 +13,7 @@ use crate::change::Change;
 use crate::finding::Finding;
 use crate::git::{Commit, Patch};
 use crate::judge::{Scan, Want};
-use crate::report::{Format, Purpose, Report, forge};
+use crate::report::{Format, Purpose, Report, links};
 
 /// Up to this many commits, the HTML report shows the diff of every one.
 const MAX_WITH_DIFF: usize = 500;
@@ -110,7 +110,7 @@ impl Work {
             let progress = |more| progress(done.fetch_add(more as u64, Ordering::Relaxed) + more as u64, total);
             Scan { progress: &progress, ..scan }.run(&self.commits).into_iter().map(|judged| judged.finding).collect()
         });
-        forge::add_links(&opened.repo, &mut findings);
+        links::add(&opened.repo, &mut findings);
         for (file, patch) in &self.patches {
             let change = Change::of_patch(patch, |path| opened.repo.file(knowledge.state.tip?, path));
             findings.push(Finding { reference: Some(file.clone()), ..scan.run_on(&patch.commit, &change) });

@@ -2,25 +2,25 @@
 
 use std::io::{self, Write};
 
+use super::annotation::{Level, Place, annotations};
 use super::escape::visible;
-use super::notice::{Level, Place, notices};
 use crate::finding::{FailOn, Finding};
 
 pub(super) fn write(out: &mut dyn Write, findings: &[Finding], fail_on: FailOn) -> io::Result<()> {
-    for notice in notices(findings, fail_on) {
-        let command = match notice.level {
+    for annotation in annotations(findings, fail_on) {
+        let command = match annotation.level {
             Level::Error => "error",
             Level::Warning => "warning",
             Level::Note => "notice",
         };
-        let place = notice
+        let place = annotation
             .finding
             .hunks
             .first()
             .map(Place::of)
             .map(|Place { path, first, last }| format!("file={},line={first},endLine={last},", property(path)));
-        let title = property(&format!("softid: {}", notice.rule.title));
-        writeln!(out, "::{command} {}title={title}::{}", place.unwrap_or_default(), data(&notice.message()))?;
+        let title = property(&format!("softid: {}", annotation.rule.title));
+        writeln!(out, "::{command} {}title={title}::{}", place.unwrap_or_default(), data(&annotation.message()))?;
     }
     Ok(())
 }

@@ -4,19 +4,19 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
+use super::annotation::{Level, annotations};
 use super::escape::visible;
 use super::json::write_line;
-use super::notice::{Level, notices};
 use crate::finding::{FailOn, Finding};
 
 pub(super) fn write(out: &mut dyn Write, findings: &[Finding], fail_on: FailOn) -> io::Result<()> {
-    let items = notices(findings, fail_on).map(|notice| {
-        let place = notice.place();
+    let items = annotations(findings, fail_on).map(|annotation| {
+        let place = annotation.place();
         json!({
-            "description": notice.message(),
-            "check_name": notice.rule.id(),
-            "fingerprint": notice.fingerprint(),
-            "severity": match notice.level {
+            "description": annotation.message(),
+            "check_name": annotation.rule.id(),
+            "fingerprint": annotation.fingerprint(),
+            "severity": match annotation.level {
                 Level::Error => "critical",
                 Level::Warning => "minor",
                 Level::Note => "info",

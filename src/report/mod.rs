@@ -1,15 +1,15 @@
 //! Renders findings. Each format is one file, and all of them treat a finding's text as hostile.
 
+mod annotation;
 pub mod csv;
 pub mod escape;
 pub mod evaluation;
 pub mod explain;
-pub mod forge;
 mod github;
 mod gitlab;
 mod html;
 pub mod json;
-mod notice;
+pub mod links;
 mod order;
 pub mod page;
 mod sarif;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::annotation::{Annotation, Level, Place, RULES, Rule, annotations};
 use super::json::write_line;
-use super::notice::{Level, Notice, Place, RULES, Rule, notices};
 use super::words;
 use crate::finding::{FailOn, Finding};
 
@@ -16,9 +16,9 @@ const MAX_RELATED_PLACES: usize = 10;
 const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub(super) fn write(out: &mut dyn Write, findings: &[Finding], fail_on: FailOn) -> io::Result<()> {
-    let mut notices = notices(findings, fail_on);
-    let results: Vec<_> = notices.by_ref().take(MAX_RESULTS).map(|notice| result(&notice)).collect();
-    let notifications = Vec::from_iter(Some(notices.count()).filter(|&left_out| left_out > 0).map(|left_out| {
+    let mut annotations = annotations(findings, fail_on);
+    let results: Vec<_> = annotations.by_ref().take(MAX_RESULTS).map(|annotation| result(&annotation)).collect();
+    let notifications = Vec::from_iter(Some(annotations.count()).filter(|&left_out| left_out > 0).map(|left_out| {
         let text = format!("The last {} did not fit; --format jsonl has all.", words::count(left_out, "result"));
         json!({ "level": "warning", "message": { "text": text } })
     }));
@@ -51,21 +51,21 @@ fn rule(rule: &Rule) -> Value {
     })
 }
 
-fn result(notice: &Notice) -> Value {
-    let finding = notice.finding;
+fn result(annotation: &Annotation) -> Value {
+    let finding = annotation.finding;
     let related = finding.hunks.iter().enumerate().skip(1).take(MAX_RELATED_PLACES);
     let related = related.map(|(id, hunk)| json!({ "id": id, "physicalLocation": location(&Place::of(hunk)) }));
     json!({
-        "ruleId": notice.rule.id(),
-        "level": match notice.level {
+        "ruleId": annotation.rule.id(),
+        "level": match annotation.level {
             Level::Error => "error",
             Level::Warning => "warning",
             Level::Note => "note",
         },
-        "message": { "text": plain_text(&notice.message()) },
-        "locations": [{ "physicalLocation": location(&notice.place()) }],
+        "message": { "text": plain_text(&annotation.message()) },
+        "locations": [{ "physicalLocation": location(&annotation.place()) }],
         "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": { "primaryLocationLineHash": notice.fingerprint() },
+        "partialFingerprints": { "primaryLocationLineHash": annotation.fingerprint() },
         "properties": { "commit": finding.commit, "score": finding.score },
     })
 }

@@ -4,7 +4,7 @@ use crate::finding::Finding;
 use crate::git::Repository;
 
 /// Links each finding to its commit's page, if the `origin` remote is on a forge.
-pub fn add_links(repo: &Repository, findings: &mut [Finding]) {
+pub fn add(repo: &Repository, findings: &mut [Finding]) {
     let config = repo.config().unwrap_or_default();
     let origin = config.iter().find(|(key, _)| key == "remote.origin.url");
     if let Some(pages) = origin.and_then(|(_, remote)| commit_pages(remote)) {

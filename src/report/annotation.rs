@@ -9,7 +9,7 @@ use crate::finding::{FailOn, Finding, Hunk, Verdict};
 /// Stands for the file when a commit has no hunks, because a result with no place is not shown.
 const NO_FILE: &str = ".git";
 
-/// One kind of notice.
+/// One kind of annotation.
 pub(super) struct Rule {
     pub verdict: Verdict,
     pub title: &'static str,
@@ -47,14 +47,14 @@ pub(super) enum Level {
     Note,
 }
 
-pub(super) struct Notice<'a> {
+pub(super) struct Annotation<'a> {
     pub finding: &'a Finding,
     pub rule: &'static Rule,
     pub level: Level,
 }
 
-/// A notice for each finding that asks something of a person.
-pub(super) fn notices(findings: &[Finding], fail_on: FailOn) -> impl Iterator<Item = Notice<'_>> {
+/// An annotation for each finding that asks something of a person.
+pub(super) fn annotations(findings: &[Finding], fail_on: FailOn) -> impl Iterator<Item = Annotation<'_>> {
     findings.iter().filter_map(move |finding| {
         let rule = RULES.iter().find(|rule| rule.verdict == finding.verdict)?;
         let level = match finding.verdict {
@@ -62,7 +62,7 @@ pub(super) fn notices(findings: &[Finding], fail_on: FailOn) -> impl Iterator<It
             _ if finding.is_flagged(fail_on) || finding.is_failure() => Level::Warning,
             _ => Level::Note,
         };
-        Some(Notice { finding, rule, level })
+        Some(Annotation { finding, rule, level })
     })
 }
 
@@ -72,7 +72,7 @@ impl Rule {
     }
 }
 
-impl Notice<'_> {
+impl Annotation<'_> {
     /// One line, already made visible.
     pub fn message(&self) -> String {
         let finding = self.finding;
