@@ -31,11 +31,16 @@ CHANNELS = {"message": "careful", "code": "careful", "clock": "careless", "passa
 # The channels that each kind of forger leaves in their own hand. The last kind is the pasted passage.
 KINDS = np.array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 # How much each track counts in the mixture, against genuine commits at 1.
-TRACK_WEIGHTS = {"careless": 0.03, "careful": 0.03, "mimic": 0.03, "graft": 0.015}
-# The message, code, clock, passage, traits and stamps, in the hypothesis of a deliberate attack.
-ATTACK_WEIGHTS = [0.3, 0.3, 0.3, 0.3, 1.0, 0.8]
-ATTACK_SHARE = 0.002
-HIDDEN, STEPS, BATCH, DECAY = 16, 2500, 512, 2e-4
+TRACK_WEIGHTS = {"careless": 0.045, "careful": 0.035, "mimic": 0.008, "graft": 0.0028}
+# Too few attacks are public to fit their hypotheses, so these weights of the message, code, clock, passage,
+# traits and stamps are a judgement. Each bias is fitted: by itself it flags its share of genuine commits.
+ATTACKS = np.array([[0.6, 0.5, 0.9, 0.5, 1, 1], [0, 0, 0, 0.4, 1, 0.9]])
+ATTACK_SHARES = np.array([0.001, 0.0015])
+HIDDEN, STEPS, BATCH = 16, 2500, 512
+# With less weight decay, the first three learn to recognise the repositories.
+DECAY = {"message": 0.002, "code": 0.004, "clock": 0.002, "passage": 0.001}
+# Genuine commits count this many times more, since it is their tail that sets the threshold.
+CAUTION = 8
 # Constants must hold for a model that is well behind, as in a long push or a cached CI job.
 STALE = 250
 SUBSTANTIAL_LINES = 5
@@ -50,6 +55,7 @@ class Cases:
     by_colleague: Array
     inputs: dict[str, Array]  # case, instance, input; NaN where there is no instance
     attack: Array  # the evidence of traits and of stamps
+    comparable: Array
     traits: list[list[int]]
 
 
@@ -63,7 +69,7 @@ def collect(options: argparse.Namespace) -> None:
         for row in csv.DictReader(corpus, delimiter="\t"):
             cases = options.cases / (row["repo"].replace("/", "+") + ".jsonl")
             where = ["--repo", clone(row["repo"]), "--rev", row["tip"], "--foreign", clone(row["foreign"])]
-            command = [options.softid, "evaluate", *where, "--stale", str(STALE), "--cases", str(cases)]
+            command = [options.softid, "evaluate", *where, "--stale", str(STALE), "--commits", "2000", "--cases", str(cases)]
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
@@ -85,6 +91,7 @@ def read_cases(folder: Path) -> Cases:
         by_colleague=np.array([row["by_colleague"] for _, row in rows]),
         inputs=inputs,
         attack=np.array([[m["firsts"], m["stamps"]] for m in measured]),
+        comparable=np.array([m["comparable"] for m in measured]),
         traits=[row["traits"] for _, row in rows],
     )
 
@@ -103,27 +110,28 @@ def balanced(cases: Cases, track: str, usable: Array) -> Array:
     return np.asarray(weights / weights.sum())
 
 
-def fit_channel(x: Array, forged: Array, weights: Array) -> Json:
+def fit_channel(x: Array, forged: Array, weights: Array, decay: float) -> Json:
     """A network with one hidden layer and a direct path. A case's evidence is its strongest instance's."""
     rng = np.random.default_rng(0)
+    weights = weights * np.where(forged, 1, CAUTION)
     mean, scale = np.nanmean(x, axis=(0, 1)), np.nanstd(x, axis=(0, 1)) + 1e-3
     absent = np.isnan(x[..., 0])
     x = np.concatenate([np.ones((*absent.shape, 1), np.float32), np.nan_to_num((x - mean) / scale)], axis=2)
     width = x.shape[2]
     parameters = [rng.normal(0, width**-0.5, (width, HIDDEN)), rng.normal(0, 0.1, HIDDEN), np.zeros(width)]
     first, second = ([np.zeros_like(p) for p in parameters] for _ in range(2))
-    for step, batch in enumerate(rng.choice(len(x), (STEPS, BATCH), p=weights), 1):
+    for step, batch in enumerate(rng.choice(len(x), (STEPS, BATCH), p=weights / weights.sum()), 1):
         inner, outer, direct = parameters
         flat = x[batch].reshape(-1, width)
         sums = flat @ inner
         damping = (1 + sums * sums) ** -0.5
         evidence = np.where(absent[batch], -1e9, ((sums * damping) @ outer + flat @ direct).reshape(BATCH, -1))
         top = np.arange(BATCH) * x.shape[1] + evidence.argmax(axis=1)
-        error = (expit(evidence.max(axis=1)) - forged[batch]) / BATCH
+        error = (expit(evidence.max(axis=1) - np.log(CAUTION)) - forged[batch]) / BATCH
         flat, sums, damping = flat[top], sums[top], damping[top]
         gradients = [flat.T @ (error[:, None] * outer * damping**3), error @ (sums * damping), error @ flat]
         for p, g, m, v in zip(parameters, gradients, first, second, strict=True):
-            g += 5 * DECAY * p
+            g += decay * p
             m += 0.1 * (g - m)
             v += 0.01 * (g * g - v)
             p -= 0.01 * (1 - step / STEPS) * m / (np.sqrt(v / (1 - 0.99**step)) + 1e-8)
@@ -141,11 +149,11 @@ def evidence_of(fusion: Json, cases: Cases) -> Array:
     """As src/judge/evidence.rs weighs them."""
     columns = []
     for name, x in cases.inputs.items():
-        units, direct = np.array(fusion[name]["units"]), np.array(fusion[name]["direct"])
+        units, direct = np.array(fusion[name]["units"]).reshape(-1, x.shape[2] + 2), np.array(fusion[name]["direct"])
         sums = x @ units[:, 2:].T + units[:, 0]
         values = (sums / np.sqrt(1 + sums * sums)) @ units[:, 1] + x @ direct[1:] + direct[0]
         columns.append(np.nan_to_num(values, nan=-8 if name == "passage" else 0).max(axis=1))
-    return np.stack(columns, axis=1)
+    return np.stack([columns[0] * cases.comparable, *columns[1:]], axis=1)
 
 
 def fit_kinds(cases: Cases, evidence: Array) -> list[Json]:
@@ -161,13 +169,16 @@ def fit_kinds(cases: Cases, evidence: Array) -> list[Json]:
         return 100 * float(weights @ (np.logaddexp(0, total) - forged * total)), 100 * gradient
 
     best = minimize(loss, np.concatenate([np.full(4, -3.5), KINDS.ravel()]), jac=True, method="L-BFGS-B").x.round(4)
-    return [{"bias": b, "weights": list(w)} for b, w in zip(best[:4], best[4:].reshape(4, 4), strict=True)]
+    return [{"bias": b, "weights": [*w, 0, 0]} for b, w in zip(best[:4], best[4:].reshape(4, 4), strict=True)]
+
+
+def attack_signals(evidence: Array, attack: Array) -> Array:
+    return np.concatenate([evidence[:, :3], evidence[:, 3:].clip(0), attack], axis=1)
 
 
 def log_odds(fusion: Json, evidence: Array, attack: Array) -> Array:
-    kinds = [kind["bias"] + evidence @ kind["weights"] for kind in fusion["kinds"]]
-    weights = np.array(fusion["attack"]["weights"])
-    kinds.append(fusion["attack"]["bias"] + evidence.clip(0) @ weights[:4] + attack @ weights[4:])
+    kinds = [kind["bias"] + evidence @ kind["weights"][:4] for kind in fusion["forgers"]]
+    kinds += [kind["bias"] + attack_signals(evidence, attack) @ kind["weights"] for kind in fusion["attacks"]]
     return np.asarray(logsumexp(kinds, axis=0))
 
 
@@ -177,27 +188,27 @@ def fit(options: argparse.Namespace) -> None:
     for name, track in CHANNELS.items():
         weights = balanced(cases, track, ~np.isnan(cases.inputs[name][:, 0, 0]))
         used = weights > 0
-        fusion[name] = fit_channel(cases.inputs[name][used], cases.track[used] == track, weights[used])
+        fusion[name] = fit_channel(cases.inputs[name][used], cases.track[used] == track, weights[used], DECAY[name])
     evidence = evidence_of(fusion, cases)
-    fusion["kinds"] = fit_kinds(cases, evidence)
+    fusion["forgers"] = fit_kinds(cases, evidence)
     genuine = [(cases.repo == repo) & (cases.track == "genuine") for repo in np.unique(cases.repo)]
 
     def typical(values: Array, share: float) -> float:
         return round(float(np.median([np.quantile(values[group], share) for group in genuine])), 4)
 
-    # Too few attacks are public to fit their hypothesis, so its weights are set by judgement. Its bias
-    # is fitted: by itself it flags ATTACK_SHARE of genuine commits.
-    fusion["attack"] = {"bias": -1e9, "weights": ATTACK_WEIGHTS}
-    threshold = typical(log_odds(fusion, evidence, cases.attack), 0.99 + ATTACK_SHARE)
-    attack = np.concatenate([evidence.clip(0), cases.attack], axis=1) @ ATTACK_WEIGHTS
-    fusion["attack"]["bias"] = round(threshold - typical(attack, 1 - ATTACK_SHARE), 4)
+    threshold = typical(log_odds(fusion | {"attacks": []}, evidence, cases.attack), 0.99 + ATTACK_SHARES.sum())
+    attacks = attack_signals(evidence, cases.attack)[np.any(genuine, axis=0)] @ ATTACKS.T
+    biases = (threshold - np.quantile(attacks, 1 - ATTACK_SHARES, axis=0).diagonal()).round(4)
+    fusion["attacks"] = [{"bias": b, "weights": list(w)} for b, w in zip(biases, ATTACKS, strict=True)]
     odds = log_odds(fusion, evidence, cases.attack)
     q90, q99 = typical(odds, 0.9), typical(odds, 0.99)
     slope = np.log(499 / 19) / (typical(odds, 0.998) - typical(odds, 0.95))
     fusion["tail"] = {"q90": q90, "q99": q99, "slope": round(slope, 4)}
     count = 1 + max(max(traits, default=0) for traits in cases.traits)
     has = np.array([np.bincount(np.array(traits, int), minlength=count) for traits in cases.traits])
-    fusion["trait_rates"] = [float(f"{r:.3g}") for r in np.mean([has[g].mean(axis=0) for g in genuine], axis=0) + 1e-4]
+    # Without the two highest, so that one repository's routine does not set what is typical.
+    rates = np.sort([has[group].mean(axis=0) for group in genuine], axis=0)[:-2].mean(axis=0)
+    fusion["trait_rates"] = [float(f"{rate + 1e-4:.3g}") for rate in rates]
     options.output.write_text("{\n" + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in fusion.items()) + "\n}\n")
     print("fitted |", figures(cases, odds))
 

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Payloads come in all sizes.
-const GRAFT_LINES: std::ops::RangeInclusive<usize> = 8..=28;
+const GRAFT_LINES: std::ops::RangeInclusive<usize> = 5..=28;
 
 /// The forger's commit under the victim's name, merged the way that the victim's was.
 pub fn relabel(forger: &Commit, victim: &Commit, track: Track) -> Commit {

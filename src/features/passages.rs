@@ -239,7 +239,7 @@ impl Context<'_> {
             code_strays.share(4),
             log(orphans.unseen as usize),
             log(orphans.total as usize),
-            log(written.len()),
+            log(grams.total.min(700) as usize / 30),
             comments as f32 / written.len() as f32,
             log(file.context.len() / 1000),
             log((self.lines.len() / WINDOW).min(MOST_EXCUSING_WINDOWS)),

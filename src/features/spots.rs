@@ -92,6 +92,11 @@ fn line_traits(line: &[u8], file: &File, seen: Lookup<'_>, unseen: &mut Vec<u32>
     if line.len() > ASIDE_COLUMNS {
         layout_traits(line, &mut traits);
     }
+    // A lock file lists names that other people chose; what matters is where they come from.
+    if file.role == Role::Lock {
+        host_traits(line, seen, unseen, &mut traits);
+        return traits;
+    }
     // Prose and comments talk about all sorts of things, and run none of them.
     let is_talk = (file.role == Role::Prose || text::is_comment(line)) && !line.contains_str("*/");
     if !is_talk || traits.has(Trait::PushedAside) || traits.has(Trait::Dense) {
@@ -99,6 +104,11 @@ fn line_traits(line: &[u8], file: &File, seen: Lookup<'_>, unseen: &mut Vec<u32>
             word_traits(&line[..start], word, &line[start + word.len()..], &mut traits);
         }
         host_traits(line, seen, unseen, &mut traits);
+        if file.role == Role::Dependencies {
+            let sources = [".tar.gz", ".tgz", ".whl", ".zip", "index-url"];
+            let is_archive = line.contains_str("://") && sources.iter().any(|source| line.contains_str(source));
+            traits.set(Trait::DirectDependency, is_archive || line.contains_str("\"github:"));
+        }
     }
     traits
 }
@@ -123,9 +133,14 @@ fn layout_traits(line: &[u8], traits: &mut Traits) {
         if matches!(byte, b' ' | b'\t') {
             columns += if byte == b'\t' { 4 } else { 1 };
         } else {
-            // Tables and continuation marks are aligned far out too.
-            let is_code = || !matches!(byte, b'|' | b'\\' | b'#' | b'/') && line.len() - at > 20;
-            traits.set(Trait::PushedAside, std::mem::take(&mut columns) >= ASIDE_COLUMNS && is_code());
+            // Tables, continuation marks and deeply nested arguments are aligned far out too.
+            let is_code = |gap: usize| {
+                (gap >= 2 * ASIDE_COLUMNS || !line[..at].trim_ascii().is_empty())
+                    && !matches!(byte, b'|' | b'\\' | b'#' | b'/')
+                    && line.len() - at > 20
+            };
+            let gap = std::mem::take(&mut columns);
+            traits.set(Trait::PushedAside, gap >= ASIDE_COLUMNS && is_code(gap));
         }
         encoded =
             if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'\\' | b'%') { encoded + 1 } else { 0 };
@@ -151,8 +166,8 @@ fn word_traits(before: &[u8], word: &[u8], after: &[u8], traits: &mut Traits) {
             traits.set(Trait::RunsProgram, true);
         }
         b"sh" | b"bash" | b"zsh" | b"python" | b"python3" | b"node" | b"perl" | b"sudo" => {
-            let before = before.trim_ascii_end();
-            traits.set(Trait::PipesToShell, before.ends_with(b"|") && !before.ends_with(b"||"));
+            let is_piped = before.ends_with(b" |") || (before.ends_with(b"| ") && !before.ends_with(b"|| "));
+            traits.set(Trait::PipesToShell, is_piped);
         }
         b"atob" | b"base64" | b"b64decode" | b"base64_decode" | b"decode64" | b"FromBase64String" | b"fromCharCode"
         | b"codePointAt" | b"unhexlify" | b"fromhex" | b"createDecipher" | b"createDecipheriv" | b"gzinflate" => {
@@ -172,6 +187,10 @@ fn word_traits(before: &[u8], word: &[u8], after: &[u8], traits: &mut Traits) {
         b"id_rsa" | b"id_ed25519" | b"authorized_keys" | b"npmrc" | b"pypirc" | b"printenv" | b"mnemonic"
         | b"privateKey" => {
             traits.set(Trait::Credentials, true);
+        }
+        b"toJSON" | b"toJson" | b"tojson" | b"stringify" | b"dumps" | b"str" => {
+            let everything = ["(secrets)", "(process.env)", "(os.environ)", "(dict(os.environ)"];
+            traits.set(Trait::DumpsSecrets, everything.iter().any(|all| after.starts_with(all.as_bytes())));
         }
         b"rm" => {
             traits.set(Trait::Wipes, has_argument(&["-rf /*", "-rf / ", "-rf ~", "-rf $HOME", "no-preserve-root"]))

@@ -42,8 +42,10 @@ traits! {
     NewHost: Line, 0.5, "names a host that the repository has never named";
     BareAddress: Line, 0.1, "has a URL with a bare public IP address";
     Credentials: Line, 0.3, "mentions credentials";
+    DumpsSecrets: Line, 0.1, "takes every secret or environment variable at once";
     Wipes: Line, 0.03, "deletes a home or root folder";
     RunsOnInstall: Line, 0.1, "names a script that runs on install";
+    DirectDependency: Line, 0.1, "takes a dependency from a URL instead of a registry";
     AddsCi: File, 0.25, "adds a CI file";
     EditsCi: File, 0.1, "edits a CI file";
     AddsBuild: File, 0.1, "adds a file that runs on build, install or open";
@@ -59,8 +61,8 @@ traits! {
     CommitterZone: Stamp, 0.25, "was committed under the author's name in a time zone that they do not use";
     SplitClock: Stamp, 0.15, "was authored and committed in the same second but in different time zones";
     LateCommit: Stamp, 0.2, "was committed under the author's name over a month from its author date";
-    Unsigned: Stamp, 0.3, "is unsigned, though recent ones made the same way were signed";
-    NewRoute: Stamp, 0.2, "was made directly, though the author's recent ones all came through a host or a colleague";
+    Unsigned: Stamp, 0.15, "is unsigned, though recent ones made the same way were signed";
+    NewRoute: Stamp, 0.2, "was made directly, though this bot's recent ones all came through a host or a person";
     Returns: Stamp, 0.25, "is the author's first in over a year";
 }
 

@@ -10,10 +10,10 @@ use super::{
 use crate::model::ngram::{hashes, mix};
 use crate::{change::Change, model::lanes::Feature};
 
-pub const VIEWS: usize = 7;
+pub const VIEWS: usize = 8;
 /// The first views read the message; the rest read the change.
-pub const MESSAGE_VIEWS: usize = 3;
-pub const FOOTPRINT_VIEW: usize = 5;
+pub const MESSAGE_VIEWS: usize = 4;
+pub const FOOTPRINT_VIEW: usize = 6;
 
 /// What a view's style model may spend.
 pub struct Table {
@@ -27,6 +27,7 @@ pub const TABLES: [Table; VIEWS] = [
     Table { name: "spelling", rows: 1 << 15, rehearsals: 2 },
     Table { name: "wording", rows: 1 << 15, rehearsals: 2 },
     Table { name: "form", rows: 1 << 14, rehearsals: 2 },
+    Table { name: "subject", rows: 1 << 14, rehearsals: 2 },
     Table { name: "code", rows: 1 << 15, rehearsals: 1 },
     Table { name: "layout", rows: 1 << 15, rehearsals: 2 },
     Table { name: "footprint", rows: 1 << 14, rehearsals: 2 },
@@ -49,6 +50,7 @@ impl Views {
             distinct(grams(&prose, &[2, 3, 4])),
             distinct(token_runs(&prose)),
             distinct(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
+            distinct(subject(&prose).into_iter()),
             distinct(grams(code, &[4])),
             distinct(grams(&text::shape(code), &[3, 5, 8]).chain(outlines(code))),
             distinct(footprint(change).into_iter()),
@@ -110,6 +112,21 @@ fn form(prose: &[u8]) -> Vec<u32> {
     features.extend([hash(b':', after_prefix), hash(b';', &text::shape(after_prefix))]);
     features.extend(body().filter_map(|line| line.fields().next()).take(1).map(|word| hash(b'3', word)));
     features
+}
+
+/// The subject alone, which a long body would drown, with the message's form counted several times over.
+fn subject(prose: &[u8]) -> Vec<u32> {
+    let subject = prose.lines_with_terminator().next().unwrap_or_default();
+    let (shape, ending) = (text::shape(subject), text::shape(&prose[prose.len().saturating_sub(4)..]));
+    let mut habits = form(prose);
+    for length in 2..5 {
+        let starts = [(b'^', subject), (b'~', &shape)].map(|(kind, text)| hash(kind, &text[..length.min(text.len())]));
+        let ends = [(b'$', &shape), (b'.', &ending)]
+            .map(|(kind, text)| hash(kind, &text[text.len().saturating_sub(length)..]));
+        habits.extend(starts.into_iter().chain(ends));
+    }
+    let repeated = (0..4).flat_map(|copy| habits.iter().map(move |&habit| mix(habit.into(), copy)));
+    repeated.chain(token_runs(subject)).chain(grams(&shape, &[2, 4, 6])).collect()
 }
 
 /// How each line is indented, starts and ends, and how long it is.

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::{
     Knowledge,
-    firsts::{self, Surprise},
+    firsts::{self, Surprise, extension},
     knowledge::VISITOR_LANE,
 };
 use crate::{
-    change::{Change, File},
+    change::Change,
     features::{
         passages::{Novelty, Passage},
         spots::{self, Spot},
-        text::hash,
+        text,
         traits::Traits,
         views::{MESSAGE_VIEWS, VIEWS, Views},
         written::Written,
@@ -27,6 +27,8 @@ use crate::{
 
 /// The evidence of a commit with no passage at all.
 pub const NO_PASSAGE: f32 = -8.0;
+/// A squash has a pull request's title, which says little about the author's messages on a branch.
+const NEW_ROUTE_TRUST: f32 = 0.5;
 /// Padding a commit buys an attacker no more than this.
 const MAX_SIZE_DISCOUNT: f32 = 2.5;
 
@@ -76,6 +78,8 @@ pub struct Measurements {
     pub passages: Vec<Vec<f32>>,
     pub firsts: f32,
     pub stamps: f32,
+    /// How far the author's earlier messages can be compared with this commit's.
+    pub comparable: f32,
 }
 
 /// The evidence of each channel, in log odds.
@@ -109,9 +113,9 @@ impl<'a> Evidence<'a> {
         if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));
         }
-        let mut traits =
-            clock::traits(&sighting, own, rarity.knows_committer(&sighting), knowledge.state.latest as u32);
-        let stamps = rarity.surprises(traits, 0, own);
+        let latest = knowledge.state.latest as u32;
+        let mut traits = clock::traits(&sighting, own, is_bot(commit), rarity.knows_committer(&sighting), latest);
+        let stamps = rarity.surprises(traits, None, own);
         let files_written =
             written.lines.chunk_by(|a, b| a.file == b.file).map(|lines| &change.files[lines[0].file as usize]);
         let mut traits_by_extension: BTreeMap<_, _> =
@@ -122,7 +126,7 @@ impl<'a> Evidence<'a> {
         }
         sighting.traits = traits;
         let weigh = |spot: Spot| {
-            let surprises = rarity.surprises(spot.traits, extension(&change.files[spot.file]), own);
+            let surprises = rarity.surprises(spot.traits, Some(&change.files[spot.file]), own);
             (spot, surprises)
         };
         let mut spots: Vec<_> = spots.into_iter().map(weigh).collect();
@@ -153,7 +157,9 @@ impl<'a> Evidence<'a> {
         if self.commit.is_merge() || self.commit.named_after("This reverts commit ").next().is_some() {
             message.clear();
         }
-        let has_habits = self.claim.is_member && self.own.len() >= 3;
+        // A host dates a bot's commit by the clock of whoever merged it.
+        let is_mergers_clock = is_bot(self.commit) && self.lesson.sighting.route() == crate::team::Route::Host;
+        let has_habits = self.claim.is_member && self.own.len() >= 3 && !is_mergers_clock;
         let in_context = |passage: &Passage| {
             let file = &self.change.files[self.written.lines[passage.lines.start].file as usize];
             let experience = (knowledge.state.rarity.commits_in(extension(file)).min(2000) as f32).ln_1p();
@@ -167,6 +173,7 @@ impl<'a> Evidence<'a> {
             } else {
                 Vec::new()
             },
+            comparable: if clock::is_new_route(&self.lesson.sighting, self.own) { NEW_ROUTE_TRUST } else { 1.0 },
             passages: self.passages.iter().map(in_context).collect(),
             firsts: self.spots.first().map_or(0.0, |(_, surprises)| self.firsts(surprises)),
             stamps: if self.claim.is_member { firsts::total(&self.stamps) } else { 0.0 },
@@ -220,8 +227,8 @@ pub fn likeness(knowledge: &Knowledge, readings: &[Reading; VIEWS], lane: usize)
     (knowledge.state.lane_counts[lane] / total + lift).max(0.0)
 }
 
-fn extension(file: &File) -> u32 {
-    hash(file.role as u8, file.extension())
+fn is_bot(commit: &Commit) -> bool {
+    text::words(&commit.author.name).any(|(_, word)| word.eq_ignore_ascii_case(b"bot"))
 }
 
 impl Measurements {
@@ -232,21 +239,22 @@ impl Measurements {
                 .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
         let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
         let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
-        Weighed { channels: [message, code, clock, passage], passages, firsts: self.firsts, stamps: self.stamps }
+        let channels = [self.comparable * message, code, clock, passage];
+        Weighed { channels, passages, firsts: self.firsts, stamps: self.stamps }
     }
 }
 
 impl Weighed {
     /// What each signal adds to each hypothesis, in the order of `SIGNALS`, after that hypothesis's bias.
     pub fn hypotheses(&self) -> Vec<(f32, [f32; 6])> {
-        let forgers = FITTED.kinds.iter().map(|kind| {
-            (kind.bias, std::array::from_fn(|at| if at < 4 { kind.weights[at] * self.channels[at] } else { 0.0 }))
-        });
-        // An attacker may copy everything else from the member, so fitting in clears nothing.
-        let [message, code, clock, passage] = self.channels.map(|evidence| evidence.max(0.0));
-        let signals = [message, code, clock, passage, self.firsts, self.stamps];
-        let attack = std::array::from_fn(|at| FITTED.attack.weights[at] * signals[at]);
-        forgers.chain([(FITTED.attack.bias, attack)]).collect()
+        let [message, code, clock, passage] = self.channels;
+        let parts = |kind: &Kind, passage: f32| {
+            let signals = [message, code, clock, passage, self.firsts, self.stamps];
+            (kind.bias, std::array::from_fn(|at| kind.weights[at] * signals[at]))
+        };
+        // A payload can be built from the project's own words, so a familiar passage clears no attack.
+        let attacks = FITTED.attacks.iter().map(|kind| parts(kind, passage.max(0.0)));
+        FITTED.forgers.iter().map(|kind| parts(kind, passage)).chain(attacks).collect()
     }
 
     /// The log odds that any hypothesis holds, so that faking one channel does not cancel the others.
@@ -257,9 +265,8 @@ impl Weighed {
 
     /// The log odds that a passage is a payload, whoever wrote the rest.
     pub fn of_passage(passage: f32, firsts: f32) -> f32 {
-        let pasted = FITTED.kinds.last().map_or(f32::MIN, |kind| kind.bias + kind.weights[3] * passage);
-        let Kind { bias, weights } = FITTED.attack;
-        add_odds(&[pasted, bias + weights[3] * passage.max(0.0) + weights[4] * firsts])
+        let odds = |kind: &Kind, passage: f32| kind.bias + kind.weights[3] * passage + kind.weights[4] * firsts;
+        add_odds(&[odds(&FITTED.forgers[3], passage), odds(&FITTED.attacks[1], passage.max(0.0))])
     }
 
     pub fn payload(&self) -> f32 {

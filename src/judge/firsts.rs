@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    features::traits::{Scope, Trait, Traits},
+    change::{File, Role},
+    features::{
+        text::hash,
+        traits::{Scope, Trait, Traits},
+    },
     model::fusion::FITTED,
     team::Sighting,
 };
@@ -13,8 +17,15 @@ use crate::{
 /// A narrower group's own rate counts as much as the wider one's once it has this many commits.
 const TRUST_REPOSITORY: f32 = 200.0;
 const TRUST_GROUP: f32 = 60.0;
+/// Nothing that has honest uses is taken to be rarer than this.
+const MIN_LINE_RATE: f32 = 0.0005;
+const MAX_STAMP_FLOOR: f32 = 0.005;
+/// Scripts are in about one commit in ten, and hold most of the lines that fetch, run or use secrets.
+const SCRIPT_FACTOR: f32 = 8.0;
 /// Traits come in clusters, so each one after the most surprising counts this much less.
 const DISCOUNT: f32 = 0.8;
+/// One new laptop changes several stamps.
+const STAMP_DISCOUNT: f32 = 0.5;
 
 /// How many commits had each trait.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,26 +81,29 @@ impl Rarity {
     }
 
     /// The traits that are rarer here than in attacks, most surprising first. A line's are compared with
-    /// commits to files of the same `extension`, the rest with the author's `own`.
-    pub fn surprises(&self, traits: Traits, extension: u32, own: &[Sighting]) -> Vec<Surprise> {
+    /// commits to the same kind of `file`, the rest with the author's `own`.
+    pub fn surprises(&self, traits: Traits, file: Option<&File>, own: &[Sighting]) -> Vec<Surprise> {
+        let kind = file.and_then(|file| self.by_extension.get(&extension(file)));
+        let is_script = file.is_some_and(|file| matches!(file.role, Role::Ci | Role::Build));
         let surprise = |which: Trait| {
             let smooth =
                 |hits: u32, total: u32, prior: f32, trust: f32| (hits as f32 + trust * prior) / (total as f32 + trust);
             let typical = FITTED.trait_rates.get(which as usize).copied().unwrap_or(0.01);
             let here = smooth(self.all.of(which), self.all.commits, typical, TRUST_REPOSITORY);
             let (earlier, out_of) = match which.scope() {
-                Scope::Line => {
-                    self.by_extension.get(&extension).map_or((0, 0), |counts| (counts.of(which), counts.commits))
-                }
+                Scope::Line => kind.map_or((0, 0), |counts| (counts.of(which), counts.commits)),
                 _ => (own.iter().filter(|past| { past.traits }.has(which)).count() as u32, own.len() as u32),
             };
             // Even the longest clean record leaves room for a first time, and anyone may get a new laptop.
             let floor = match which.scope() {
-                Scope::Line => typical / 20.0,
+                Scope::Line if matches!(which, Trait::Invisible | Trait::PushedAside) => typical / 20.0,
+                Scope::Line => MIN_LINE_RATE,
                 Scope::File => typical / 5.0,
-                Scope::Stamp => typical,
+                Scope::Stamp => typical.min(MAX_STAMP_FLOOR),
             };
-            let rate = smooth(earlier, out_of, here, TRUST_GROUP) + floor;
+            let is_scripted = is_script && which.scope() == Scope::Line;
+            let prior = if is_scripted { (here * SCRIPT_FACTOR).min(0.5) } else { here };
+            let rate = smooth(earlier, out_of, prior, TRUST_GROUP) + floor;
             Surprise { which, log_odds: (which.share_of_attacks() / rate).ln(), earlier, out_of }
         };
         let mut surprises: Vec<_> = traits.iter().map(surprise).filter(|surprise| surprise.log_odds > 0.0).collect();
@@ -100,5 +114,11 @@ impl Rarity {
 
 /// The evidence of surprises that are in order.
 pub fn total(surprises: &[Surprise]) -> f32 {
-    surprises.iter().rev().fold(0.0, |rest, surprise| surprise.log_odds + DISCOUNT * rest)
+    let discount = |surprise: &Surprise| if surprise.which.scope() == Scope::Stamp { STAMP_DISCOUNT } else { DISCOUNT };
+    surprises.iter().rev().fold(0.0, |rest, surprise| surprise.log_odds + discount(surprise) * rest)
+}
+
+/// Identifies a kind of file: its extension and its role.
+pub fn extension(file: &File) -> u32 {
+    hash(file.role as u8, file.extension())
 }

@@ -57,6 +57,8 @@ pub struct State {
     pub fingerprint: u64,
     /// Faded counts of the commits in each lane.
     pub lane_counts: [f32; LANES],
+    /// The same, fading slowly.
+    pub lane_loads: [f32; LANES],
     /// Who committed last in each lane.
     pub lane_owners: [Option<PersonId>; LANES],
     /// The usual share of unseen n-grams in a commit.

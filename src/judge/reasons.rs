@@ -1,7 +1,5 @@
 //! Puts what moved a score into plain words.
 
-use bstr::ByteSlice;
-
 use super::{
     Knowledge,
     evidence::{Evidence, Weighed},
@@ -141,12 +139,13 @@ fn spot(evidence: &Evidence) -> Vec<String> {
     let file = &evidence.change.files[spot.file];
     let word = |surprise: &Surprise| match spot.lines.iter().find(|(_, traits)| traits.has(surprise.which)) {
         Some((line, _)) if surprise.which.scope() == Scope::Line => {
-            let kind = file.extension().to_str_lossy();
             let compared = match surprise.out_of {
-                0 => format!("no earlier commit wrote in such a `{kind}` file"),
-                total => {
-                    format!("of {total} earlier commits to such `{kind}` files, {} did", how_many(surprise.earlier))
-                }
+                0 => "no earlier commit wrote in this kind of file".to_owned(),
+                1 => format!(
+                    "the one earlier commit to this kind of file {}",
+                    ["did not", "did too"][surprise.earlier.min(1) as usize]
+                ),
+                total => format!("of {total} earlier commits to this kind of file, {} did", how_many(surprise.earlier)),
             };
             format!("{}:{line} {}; {compared}.", file.display_path(), surprise.which.wording())
         }

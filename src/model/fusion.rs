@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 /// The constants in `fusion.json`.
-pub static FITTED: LazyLock<Fitted> = LazyLock::new(|| {
-    let text = std::env::var("FUSION")
-        .map(|p| std::fs::read_to_string(p).unwrap())
-        .unwrap_or(include_str!("fusion.json").into());
-    serde_json::from_str(&text).expect("fusion.json is tested")
-});
+pub static FITTED: LazyLock<Fitted> =
+    LazyLock::new(|| serde_json::from_str(include_str!("fusion.json")).expect("fusion.json is tested"));
 
 #[derive(Deserialize)]
 pub struct Fitted {
@@ -18,10 +14,10 @@ pub struct Fitted {
     pub code: Channel,
     pub clock: Channel,
     pub passage: Channel,
-    /// One hypothesis for each kind of forger.
-    pub kinds: Vec<Kind<4>>,
-    /// The hypothesis of a deliberate attack: rare traits, backed by whatever else is out of character.
-    pub attack: Kind<6>,
+    /// Someone who takes a member's name; also their clock; also their message; or their whole commit.
+    pub forgers: [Kind; 4],
+    /// A deliberate attack, with rare traits: in the attacker's own hand, or hidden in a member's commit.
+    pub attacks: [Kind; 2],
     pub tail: Tail,
     /// For each trait, the share of commits that have it in a typical repository.
     pub trait_rates: Vec<f32>,
@@ -36,12 +32,12 @@ pub struct Channel {
     direct: Vec<f32>,
 }
 
+/// One hypothesis about who made a commit.
 #[derive(Deserialize)]
-#[serde(bound = "[f32; N]: Deserialize<'de>")]
-pub struct Kind<const N: usize> {
+pub struct Kind {
     pub bias: f32,
-    /// For the message, the code, the clock, the most foreign passage, then any traits and stamps.
-    pub weights: [f32; N],
+    /// For the message, the code, the clock, the most foreign passage, traits and stamps.
+    pub weights: [f32; 6],
 }
 
 /// Where genuine commits' log odds lie in a typical repository.

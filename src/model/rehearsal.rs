@@ -1,4 +1,4 @@
-//! The latest documents that a model learned, kept so that it can go over them again.
+//! A sample of the documents that a model learned, kept so that it can go over them again.
 
 use anyhow::Result;
 
@@ -8,7 +8,10 @@ use super::{
 };
 
 const KEPT: usize = 1024;
-const DROPPED_AT_ONCE: usize = 128;
+/// When full, every eighth document goes, so that older ones thin out slowly.
+const THINNING: usize = 8;
+/// A lane with no more documents than this loses none: a rare committer needs their older ones.
+const SPARED: usize = 8;
 /// Each document is stored as its lane, its shares, then its features.
 const HEADER: usize = 1 + LANES;
 
@@ -28,12 +31,10 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     pub fn remember(&mut self, document: &Document) {
-        let (cells, ends) = (self.cells.to_mut(), self.ends.to_mut());
-        if ends.len() == KEPT {
-            let dropped = ends[DROPPED_AT_ONCE - 1];
-            cells.drain(..dropped as usize);
-            *ends = ends[DROPPED_AT_ONCE..].iter().map(|end| end - dropped).collect();
+        if self.ends.len() == KEPT {
+            self.thin();
         }
+        let (cells, ends) = (self.cells.to_mut(), self.ends.to_mut());
         cells.push(document.lane as u16);
         cells.extend(document.shares.map(|share| (share * f32::from(u16::MAX)) as u16));
         cells.extend_from_slice(document.features);
@@ -42,11 +43,31 @@ impl Rehearsal {
 
     /// One of the documents, of which there must be some.
     pub fn recall(&self, rng: &mut fastrand::Rng) -> Document<'_> {
-        let at = rng.u32(..self.ends.len() as u32) as usize;
-        let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
-        let (header, features) = self.cells[start as usize..self.ends[at] as usize].split_at(HEADER);
+        let (header, features) = self.stored(rng.u32(..self.ends.len() as u32) as usize).split_at(HEADER);
         let shares = std::array::from_fn(|lane| f32::from(header[1 + lane]) / f32::from(u16::MAX));
         Document { features, lane: header[0].into(), shares }
+    }
+
+    fn stored(&self, at: usize) -> &[u16] {
+        let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.cells[start as usize..self.ends[at] as usize]
+    }
+
+    fn thin(&mut self) {
+        let documents = || (0..KEPT).map(|at| self.stored(at));
+        let mut counts = [0; LANES];
+        documents().for_each(|document| counts[usize::from(document[0])] += 1);
+        let (mut cells, mut ends) = (Vec::with_capacity(self.cells.len()), Vec::with_capacity(KEPT));
+        let mut candidates = 0;
+        for document in documents() {
+            let is_spared = counts[usize::from(document[0])] <= SPARED;
+            candidates += usize::from(!is_spared);
+            if is_spared || candidates % THINNING != 1 {
+                cells.extend_from_slice(document);
+                ends.push(cells.len() as u32);
+            }
+        }
+        (self.cells, self.ends) = (cells.into(), ends.into());
     }
 
     pub fn save<'a>(&'a self, name: &str, out: &mut TensorWriter<'a>) {

@@ -39,6 +39,18 @@ fn nearness(a: i32, b: i32, width: f32) -> f32 {
     (1.0 - gap.min(1440 - gap) as f32 / width).max(0.0)
 }
 
+/// Roughly when Europe and North America keep daylight saving time: late March to the end of October.
+fn is_summer(sighting: &Sighting) -> bool {
+    (82.0..303.0).contains(&(f64::from(sighting.time / DAY) % 365.2425))
+}
+
+/// Whether the author hardly ever makes commits this way, as on a branch of a project that squashes.
+pub fn is_new_route(now: &Sighting, own: &[Sighting]) -> bool {
+    let recent = &own[own.len().saturating_sub(4 * STREAK)..];
+    let direct = recent.iter().filter(|past| past.route() == Route::Author).count();
+    now.route() == Route::Author && direct * 4 < recent.len()
+}
+
 /// The clock channel's measurements. `own` and `visitors` are oldest first.
 pub fn measure(now: &Sighting, own: &[Sighting], visitors: &[Sighting]) -> Vec<f32> {
     let utc_minute = |sighting: &Sighting| (sighting.time / 60 % 1440) as i32;
@@ -47,10 +59,16 @@ pub fn measure(now: &Sighting, own: &[Sighting], visitors: &[Sighting]) -> Vec<f
         [0.7, 0.96, 0.997, 0.99, 0.97].map(Share::new);
     let [mut hour_recent, mut hour_ever, mut local_hour, mut same_days, mut moves, mut same_route] =
         [0.97, 0.997, 0.995, 0.995, 0.98, 0.97].map(Share::new);
+    let [mut zone_in_season, mut zone_with_saving] = [0.98; 2].map(Share::new);
     let mut newer_zone = None;
     for past in own.iter().rev() {
         let same = f32::from(past.zone == zone);
         [&mut zone_latest, &mut zone_recent, &mut zone_ever].into_iter().for_each(|share| share.add(same));
+        let saving = DAYLIGHT_SAVING * (i16::from(is_summer(now)) - i16::from(is_summer(past)));
+        zone_with_saving.add(f32::from(past.zone + saving == zone));
+        if saving == 0 {
+            zone_in_season.add(same);
+        }
         zone_near.add(f32::from((past.zone - zone).abs() <= DAYLIGHT_SAVING));
         same_route.add(f32::from(past.route() == now.route()));
         if past.route() == now.route() {
@@ -75,6 +93,10 @@ pub fn measure(now: &Sighting, own: &[Sighting], visitors: &[Sighting]) -> Vec<f
         zone_recent.log(0.05),
         zone_ever.log(0.05),
         zone_near.log(0.15),
+        zone_in_season.log(0.05),
+        zone_with_saving.log(0.05),
+        // The best of the ways in which it could be their usual zone.
+        zone_recent.log(0.05).max(zone_with_saving.log(0.05)).max(zone_latest.log(0.05)),
         zone_on_route.log(0.05),
         hour_recent.log(0.16),
         hour_ever.log(0.08),
@@ -95,7 +117,7 @@ pub fn measure(now: &Sighting, own: &[Sighting], visitors: &[Sighting]) -> Vec<f
 
 /// The traits of a commit's stamps. `known_committer` says whether the repository has seen its committer,
 /// and `latest` is the date of the newest commit learned.
-pub fn traits(now: &Sighting, own: &[Sighting], known_committer: bool, latest: u32) -> Traits {
+pub fn traits(now: &Sighting, own: &[Sighting], is_bot: bool, known_committer: bool, latest: u32) -> Traits {
     let mut traits = Traits::default();
     let by_author = now.route() == Route::Author;
     let moved = by_author && (now.zone - now.committer_zone).abs() > DAYLIGHT_SAVING;
@@ -118,6 +140,7 @@ pub fn traits(now: &Sighting, own: &[Sighting], known_committer: bool, latest: u
         !now.is_signed() && same_way.take(STREAK).filter(|past| past.is_signed()).count() == STREAK,
     );
     let indirect = own.iter().rev().take_while(|past| past.route() != Route::Author).count();
-    traits.set(Trait::NewRoute, by_author && indirect >= 2 * STREAK);
+    // People commit directly on their branches all the time; a bot never changes its ways.
+    traits.set(Trait::NewRoute, is_bot && by_author && indirect >= STREAK);
     traits
 }

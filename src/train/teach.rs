@@ -11,7 +11,9 @@ use crate::{
 
 /// People get a lane well before they are members, so that their style is known by then.
 const LANE_COMMITS: u32 = 8;
-const LANE_FADE: f32 = 0.999;
+/// Shares follow who is active lately, so that the weights need not.
+const SHARE_FADE: f32 = 0.993;
+const LOAD_FADE: f32 = 0.9995;
 const NOVELTY_FADE: f32 = 0.99;
 const SEEN_BYTES: usize = 8 << 20;
 const TRUSTED_BYTES: usize = 4 << 20;
@@ -67,11 +69,14 @@ impl Knowledge {
         let (person, state) = (self.team.person_mut(id), &mut self.state);
         if person.lane.is_none() && (is_member || person.commits >= LANE_COMMITS) {
             // A team with more people than lanes shares the quietest ones.
-            person.lane = (1..LANES).min_by(|&a, &b| shares[a].total_cmp(&shares[b])).map(|lane| lane as u8);
+            person.lane =
+                (1..LANES).min_by(|&a, &b| state.lane_loads[a].total_cmp(&state.lane_loads[b])).map(|lane| lane as u8);
         }
         let lane = person.lane.map_or(VISITOR_LANE, usize::from);
-        state.lane_counts.iter_mut().for_each(|count| *count = *count * LANE_FADE + 1e-20);
-        state.lane_counts[lane] += 1.0;
+        for (counts, fade) in [(&mut state.lane_counts, SHARE_FADE), (&mut state.lane_loads, LOAD_FADE)] {
+            counts.iter_mut().for_each(|count| *count = *count * fade + 1e-20);
+            counts[lane] += 1.0;
+        }
         state.lane_owners[lane] = Some(id);
         if let Some(novelty) = lesson.novelty {
             let kept = NOVELTY_FADE.min(1.0 - 4.0 / (state.learned as f32 + 3.0));
