@@ -39,13 +39,14 @@ mod train;
 #[doc(hidden)]
 pub mod fixture;
 
-/// What the integration tests look inside.
+/// What the integration tests and examples look inside.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::change::Change;
-    pub use crate::features::written::Written;
+    pub use crate::features::{message::prose, text::shape, written::Written};
     pub use crate::git::Repository;
     pub use crate::judge::Knowledge;
+    pub use crate::model::{metrics::roc_auc, softid::SoftId};
     pub use crate::settings::Settings;
     pub use crate::sharing::is_draft;
     pub use crate::store::Store;

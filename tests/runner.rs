@@ -4,6 +4,7 @@ mod audit;
 pub mod common;
 mod contents;
 mod corpus;
+mod detection;
 mod docs;
 mod faults;
 mod fixture;

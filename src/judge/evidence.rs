@@ -30,7 +30,7 @@ pub const NO_PASSAGE: f32 = -8.0;
 /// A squash has a pull request's title, which says little about the author's messages on a branch.
 const NEW_ROUTE_TRUST: f32 = 0.5;
 /// Padding a commit buys an attacker no more than this.
-const MAX_SIZE_DISCOUNT: f32 = 2.5;
+const MAX_SIZE_DISCOUNT: f32 = 1.2;
 
 /// What learning a commit takes from it.
 #[derive(Clone)]

@@ -20,7 +20,7 @@ pub fn add_up<'a>(commits: impl Iterator<Item = &'a mut Scored>) {
     by_member.remove(&None);
     for run in by_member.values_mut() {
         // A journey moves the clock of every commit at once, so the writing must be odd too.
-        let is_odd = |scored: &Scored| scored.rarity > ODD && scored.signals[0] + scored.signals[1] > 100;
+        let is_odd = |scored: &Scored| scored.rarity > ODD && scored.signals[0] + scored.signals[1] > 50;
         let excess: Vec<f32> =
             run.iter().map(|scored| if is_odd(scored) { (scored.rarity - ODD).min(2.0) } else { -1.5 }).collect();
         for (at, scored) in run.iter_mut().enumerate().filter(|&(at, _)| excess[at] > 0.0) {
