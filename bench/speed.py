@@ -7,6 +7,7 @@ The repositories are only read. A short command is repeated, and its median is g
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,7 +21,7 @@ from corpus_attribute import link_subset
 from speed_histories import back, count, git
 from speed_timing import Cost, measure, median, once
 
-ROWS = ("train", "baseline", "update", "audit", "scan", "push", "threads", "other", "scaling", "corpus")
+ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "push", "threads", "other", "scaling", "corpus")
 BRIEF_ROWS = ("train", "update", "audit", "scan")
 HOOK_DEADLINE = 4.0
 PUSHES = 7
@@ -104,12 +105,17 @@ class History:
         work = f"`train`, to a model of {self.model.stat().st_size / 1e6:.0f} MB"
         row(work, f"{self.name}, {commits:,} commits", cost, peer, 1 if commits >= 10_000 else None)
 
-    def baseline(self) -> None:
+    def ridge(self) -> None:
+        self.baseline("ridge")
+
+    def paper(self) -> None:
+        self.baseline("paper")
+
+    def baseline(self, detector: str) -> None:
         if script := self.bench.baseline:
-            for detector in ("paper", "ridge"):
-                files = ["--repo", str(self.repo), "--model", str(self.repo.with_name("baseline"))]
-                peer = once([sys.executable, script, detector, "train", *files])
-                row("`train`", self.name, self.trained[1], (f"scikit-learn, {detector}", peer), 1 / 3)
+            files = ["--repo", str(self.repo), "--model", str(self.repo.with_name("baseline"))]
+            peer = once([sys.executable, script, detector, "train", *files])
+            row("`train`", self.name, self.trained[1], (f"scikit-learn, {detector}", peer), 1 / 3)
 
     def update(self) -> None:
         peer, copy = self.trained, self.repo.with_name("updated")
@@ -178,12 +184,13 @@ def main() -> None:
     only = ", ".join(BRIEF_ROWS)
     parser.add_argument("--brief", action="append", type=Path, default=[], metavar="REPO", help=f"one for {only} only")
     parser.add_argument("--rows", default=",".join(ROWS), help="which rows to time (default: %(default)s)")
+    parser.add_argument("--skip", default="", metavar="ROWS", help="which of them to leave out")
     parser.add_argument("--softid", type=Path, default=Path("target/release/softid"))
     parser.add_argument("--baseline", type=Path, help="a script run as `SCRIPT paper|ridge train --repo R --model M`")
     parser.add_argument("--corpus", type=Path, help="a folder with train/ and dev/, as corpus_layout.py writes it")
     options = parser.parse_args()
-    rows = options.rows.split(",")
-    if unknown := set(rows) - set(ROWS):
+    rows, skipped = (set(names.replace(",", " ").split()) for names in (options.rows, options.skip))
+    if unknown := (rows | skipped) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()}")
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     print("| work | on | time | CPU | memory | peer | its time | ratio | target |\n" + "|---" * 9 + "|", flush=True)
@@ -193,9 +200,9 @@ def main() -> None:
 
         def attempt(name: str, work: Callable[[], None]) -> None:
             try:
-                if name in rows:
+                if name in rows - skipped:
                     work()
-            except RuntimeError as error:
+            except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
                 failures.append(f"{name}: {error}")
 
         for source in options.repos + options.brief:
