@@ -25,7 +25,7 @@ ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "push", "threads",
 BRIEF_ROWS = ("train", "update", "audit", "scan")
 HOOK_DEADLINE = 4.0
 PUSHES = 7
-GENERATED = {"commits": 3000, "members": 10, "files": 1}
+GENERATED = {"commits": 3000, "members": 4, "files": 1}
 CORPUS_AUTHORS = 50
 
 
