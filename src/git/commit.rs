@@ -98,6 +98,10 @@ impl Commit {
 }
 
 impl Stamp {
+    pub fn is_bot(&self) -> bool {
+        self.name.split(|byte| !byte.is_ascii_alphanumeric()).any(|word| word.eq_ignore_ascii_case(b"bot"))
+    }
+
     /// Reads `Name <address> seconds ±hhmm`; a part that is missing or malformed is left empty or zero.
     pub fn parse(line: &[u8]) -> Self {
         let (name, rest) = line.split_once_str("<").unwrap_or((line, b""));

@@ -12,7 +12,6 @@ use crate::{
     features::{
         passages::{Novelty, Passage},
         spots::{self, Spot},
-        text,
         traits::Traits,
         views::{MESSAGE_VIEWS, VIEWS, Views},
         written::Written,
@@ -28,7 +27,7 @@ use crate::{
 /// The evidence of a commit with no passage at all.
 pub const NO_PASSAGE: f32 = -8.0;
 /// A squash has a pull request's title, which says little about the author's messages on a branch.
-const NEW_ROUTE_TRUST: f32 = 0.5;
+const NEW_ROUTE_TRUST: f32 = 0.3;
 /// Padding a commit buys an attacker no more than this.
 const MAX_SIZE_DISCOUNT: f32 = 1.2;
 
@@ -114,7 +113,8 @@ impl<'a> Evidence<'a> {
             sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));
         }
         let latest = knowledge.state.latest as u32;
-        let mut traits = clock::traits(&sighting, own, is_bot(commit), rarity.knows_committer(&sighting), latest);
+        let mut traits =
+            clock::traits(&sighting, own, commit.author.is_bot(), rarity.knows_committer(&sighting), latest);
         let stamps = rarity.surprises(traits, None, own);
         let files_written =
             written.lines.chunk_by(|a, b| a.file == b.file).map(|lines| &change.files[lines[0].file as usize]);
@@ -158,7 +158,7 @@ impl<'a> Evidence<'a> {
             message.clear();
         }
         // A host dates a bot's commit by the clock of whoever merged it.
-        let is_mergers_clock = is_bot(self.commit) && self.lesson.sighting.route() == crate::team::Route::Host;
+        let is_mergers_clock = self.commit.author.is_bot() && self.lesson.sighting.route() == crate::team::Route::Host;
         let has_habits = self.claim.is_member && self.own.len() >= 3 && !is_mergers_clock;
         let in_context = |passage: &Passage| {
             let file = &self.change.files[self.written.lines[passage.lines.start].file as usize];
@@ -225,10 +225,6 @@ pub fn likeness(knowledge: &Knowledge, readings: &[Reading; VIEWS], lane: usize)
     let total = knowledge.state.lane_counts.iter().sum::<f32>().max(1.0);
     let lift = readings.iter().map(|reading| reading.lift[lane]).sum::<f32>() / VIEWS as f32;
     (knowledge.state.lane_counts[lane] / total + lift).max(0.0)
-}
-
-fn is_bot(commit: &Commit) -> bool {
-    text::words(&commit.author.name).any(|(_, word)| word.eq_ignore_ascii_case(b"bot"))
 }
 
 impl Measurements {

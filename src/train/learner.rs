@@ -189,7 +189,10 @@ impl<'a> Learner<'a> {
             state.held.extend((!is_rejected).then_some(held));
             return Ok(false);
         }
-        if let (Assessment::Scored(scored), Some((_, log_odds))) = (&assessed.assessment, &assessed.weighed) {
+        // Bots nearly always fit, and counting them would spend their share of the false alarms on people.
+        if let (Assessment::Scored(scored), Some((_, log_odds))) = (&assessed.assessment, &assessed.weighed)
+            && !commit.author.is_bot()
+        {
             self.calibrate(scored.is_member, *log_odds);
         }
         Ok(true)
