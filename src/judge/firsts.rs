@@ -88,6 +88,7 @@ impl Rarity {
         let surprise = |which: Trait| {
             let smooth =
                 |hits: u32, total: u32, prior: f32, trust: f32| (hits as f32 + trust * prior) / (total as f32 + trust);
+            debug_assert_eq!(FITTED.trait_rates.len(), Trait::ALL.len(), "the traits changed; run bench/fit.py");
             let typical = FITTED.trait_rates.get(which as usize).copied().unwrap_or(0.01);
             let here = smooth(self.all.of(which), self.all.commits, typical, TRUST_REPOSITORY);
             let (earlier, out_of) = match which.scope() {

@@ -67,7 +67,7 @@ fn style(knowledge: &Knowledge, evidence: &Evidence, lead: &str, views: std::ops
     let visitors = lift(VISITOR_LANE) > lift(lane).max(0.0) && knowledge.state.lane_counts[VISITOR_LANE] > 0.0;
     match (2 * better > earlier.len(), visitors) {
         (true, visitors) => format!(
-            "{lead} less like this author's than {better} of their last {} did{}.",
+            "{lead} less like this author's than {better} of {} earlier ones did{}.",
             earlier.len(),
             if visitors { ", and more like an occasional contributor's" } else { "" }
         ),

@@ -51,6 +51,7 @@ pub struct Tail {
 
 impl Channel {
     pub fn evidence(&self, inputs: &[f32]) -> f32 {
+        debug_assert_eq!(inputs.len() + 1, self.direct.len(), "the inputs changed; run bench/fit.py");
         let dot = |weights: &[f32]| weights.iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f32>();
         let hidden = self.units.iter().map(|unit| unit[1] * softsign(unit[0] + dot(&unit[2..])));
         self.direct[0] + dot(&self.direct[1..]) + hidden.sum::<f32>()
