@@ -35,7 +35,7 @@ TRACK_WEIGHTS = {"careless": 0.045, "careful": 0.035, "mimic": 0.008, "graft": 0
 # Too few attacks are public to fit their hypotheses, so these weights of the message, code, clock, passage,
 # traits and stamps are a judgement. Each bias is fitted: by itself it flags its share of genuine commits.
 ATTACKS = np.array([[0.6, 0.5, 0.9, 0.5, 1, 1], [0, 0, 0, 0.4, 1, 0.9]])
-ATTACK_SHARES = np.array([0.001, 0.0015])
+ATTACK_SHARES = np.array([0.0018, 0.0015])
 HIDDEN, STEPS, BATCH = 16, 2500, 512
 # With less weight decay, the first three learn to recognise the repositories.
 DECAY = {"message": 0.002, "code": 0.004, "clock": 0.002, "passage": 0.001}

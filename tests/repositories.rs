@@ -46,6 +46,14 @@ fn bare_mirror_worktree_subfolder_and_relative_alternates_all_agree() {
 }
 
 #[test]
+fn a_bare_repository_with_no_config_trusts_its_head() {
+    let bare = Repo::team().clone_as("bare.git", &["--bare"]);
+    bare.git(&["branch", "--move", "main", "trunk"]);
+    std::fs::remove_file(bare.path.join("config")).unwrap();
+    bare.softid(&["train"]).exits(0).says("200 commits");
+}
+
+#[test]
 fn sha256_objects_work() {
     let findings = results(&with_topic(&["--object-format=sha256"]));
     assert_eq!(verdicts(&findings), [Verdict::Suspect, Verdict::Team]);

@@ -75,7 +75,9 @@ impl Repository {
     }
 
     pub fn is_bare(&self) -> bool {
-        self.inner.is_bare()
+        // Without `core.bare`, git takes a directory not named `.git` for bare, and libgit2 does not.
+        let is_unstated = || self.inner.config().is_ok_and(|config| config.get_bool("core.bare").is_err());
+        self.inner.is_bare() || (!self.inner.is_worktree() && !self.inner.path().ends_with(".git") && is_unstated())
     }
 
     pub fn config(&self) -> Result<Config> {
