@@ -65,6 +65,15 @@ fn a_payload_in_a_members_own_commit_is_the_top_hunk() {
 }
 
 #[test]
+fn a_host_is_no_placeholder_for_having_example_in_its_name() {
+    let repo = trained();
+    let firsts = |host: &str| {
+        judge(&repo, amended(&repo, "src/zz.js", &format!("load('https://{host}/a')\n"))).signals["firsts"]
+    };
+    assert!(firsts("example.drop.test") > firsts("api.example.org") + 1.0);
+}
+
+#[test]
 fn an_amended_commit_betrays_itself_in_the_committer_stamp() {
     let repo = trained();
     let draft = repo.draft(|story| story.by(0));

@@ -129,13 +129,14 @@ fn unicode_traits(line: &[u8], traits: &mut Traits) {
 
 fn layout_traits(line: &[u8], traits: &mut Traits) {
     let (mut columns, mut encoded, mut marks) = (0, 0, 0);
+    let indent = line.len() - line.trim_ascii_start().len();
     for (at, &byte) in line.iter().enumerate() {
         if matches!(byte, b' ' | b'\t') {
             columns += if byte == b'\t' { 4 } else { 1 };
         } else {
             // Tables, continuation marks and deeply nested arguments are aligned far out too.
             let is_code = |gap: usize| {
-                (gap >= 2 * ASIDE_COLUMNS || !line[..at].trim_ascii().is_empty())
+                (gap >= 2 * ASIDE_COLUMNS || at > indent)
                     && !matches!(byte, b'|' | b'\\' | b'#' | b'/')
                     && line.len() - at > 20
             };
@@ -211,7 +212,9 @@ fn host_traits(line: &[u8], seen: Lookup<'_>, unseen: &mut Vec<u32>, traits: &mu
             let is_local = address.is_loopback() || address.is_private() || address.is_unspecified();
             traits.set(Trait::BareAddress, !is_local && !address.is_documentation());
         }
-        let is_placeholder = host.contains("example") || host.starts_with("127.") || !host.contains('.');
+        let is_loopback = host.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_loopback());
+        let is_placeholder =
+            is_loopback || host.rsplit('.').take(2).any(|label| label == "example") || !host.contains('.');
         let hashes = [hash(b'h', host.as_bytes()), hash(b'H', host.as_bytes())];
         if !is_placeholder && !hashes.iter().all(|&hash| seen.has(hash)) {
             traits.set(Trait::NewHost, true);

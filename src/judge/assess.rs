@@ -22,6 +22,7 @@ pub const DOCUMENT_BYTES: std::ops::Range<usize> = 40..2000;
 /// Reasons are worded from this rarity up: the top fifth of genuine commits, which is the widest budget.
 const WORTH_EXPLAINING: f32 = 1.38;
 const MAX_PLACES: usize = 8;
+const MAX_TAINTED_LINES: usize = 64;
 
 pub struct Assessed {
     pub assessment: Assessment,
@@ -73,7 +74,7 @@ fn assess_one(knowledge: &Knowledge, evidence: Evidence, p_other: Option<f32>) -
         Tainted {
             commit: evidence.commit.id,
             rarity,
-            lines: inside.map(|line| (line.line.hash, line.line.weight)).collect(),
+            lines: inside.take(MAX_TAINTED_LINES).map(|line| (line.line.hash, line.line.weight)).collect(),
         }
     });
     let is_member = evidence.claim.is_member;
@@ -107,11 +108,10 @@ impl Assessed {
     /// A commit that writes a suspect's passage again is as suspect as that one.
     pub fn inherit<'a>(&mut self, id: crate::git::Id, suspects: impl Iterator<Item = &'a Tainted>) {
         let Assessment::Scored(scored) = &mut self.assessment else { return };
+        let own = if scored.is_member { scored.rarity } else { scored.payload_rarity };
         let repeated = suspects.filter(|tainted| tainted.commit != id && tainted.is_among(&self.lines));
-        if let Some(tainted) =
-            repeated.max_by(|a, b| a.rarity.total_cmp(&b.rarity)).filter(|t| t.rarity > scored.rarity)
-        {
-            scored.rarity = tainted.rarity;
+        if let Some(tainted) = repeated.max_by(|a, b| a.rarity.total_cmp(&b.rarity)).filter(|t| t.rarity > own) {
+            scored.rarity = scored.rarity.max(tainted.rarity);
             scored.payload_rarity = scored.payload_rarity.max(tainted.rarity);
             scored
                 .reasons

@@ -14,7 +14,7 @@ use crate::{
     settings::{Detector, Settings},
 };
 
-/// An outsider's passage must be this many times rarer than the budget allows for members' commits.
+/// An outsider's payload must be this many times rarer than the budget allows for members' commits.
 const OUTSIDER_MARGIN: f64 = 2.0;
 
 impl Scored {

@@ -23,7 +23,7 @@ use crate::{
 
 const KIND: &str = "softid model";
 /// Raise this whenever features, constants or layout change: an older model is then rebuilt.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// With fewer commits learned there is nothing to compare with.
 pub const MIN_COMMITS: u32 = 20;
 /// The lane of everyone who has none of their own.

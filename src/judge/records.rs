@@ -31,7 +31,7 @@ pub struct Scored {
     pub is_member: bool,
     /// The log odds that a genuine commit has less evidence against it.
     pub rarity: f32,
-    /// For an outsider: the same, for its strangest passage among outsiders' commits.
+    /// For an outsider: the same, for its strangest passage and rarest traits, among outsiders' commits.
     pub payload_rarity: f32,
     pub p_other: Option<f32>,
     /// In hundredths, in the order of `SIGNALS`.

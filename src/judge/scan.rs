@@ -196,9 +196,10 @@ impl<'a> Scan<'a> {
             }
         };
         let finding = self.conclude(commit, digest.as_deref(), &assessment);
-        let may_be_approved = digest.is_none() && self.decisions.has_digests() && finding.verdict < Verdict::Team;
-        let is_wanted = !matches!(assessment, Assessment::Unreadable(_))
-            && (may_be_approved || self.detail.covers(finding.verdict));
+        let may_be_approved = self.decisions.has_digests() && finding.verdict < Verdict::Team;
+        let may_be_decided = digest.is_none() && (may_be_approved || !self.decisions.rejected.digests.is_empty());
+        let is_wanted =
+            !matches!(assessment, Assessment::Unreadable(_)) && (may_be_decided || self.detail.covers(finding.verdict));
         // Few commits need their diff again, and keeping every one would take memory without bound.
         let Some(Ok(change)) = is_wanted.then(|| self.objects.with_reader(|reader| self.read(reader, commit))) else {
             return Judged { finding, digest };

@@ -40,6 +40,8 @@ pub struct Person {
     /// The last day on which their commits arrived, and how many did.
     arrivals: (i64, u32),
     same_as: Option<PersonId>,
+    /// How many other entries were joined into this one.
+    joined: u32,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -212,7 +214,9 @@ impl Team {
     }
 
     fn join(&mut self, a: PersonId, b: PersonId) -> PersonId {
-        let (kept, gone) = if self.person(a).commits >= self.person(b).commits { (a, b) } else { (b, a) };
+        // The smaller joins the larger, which keeps `resolve` short whatever a `.mailmap` lists.
+        let weight = |id: PersonId| u64::from(self.person(id).commits) + u64::from(self.person(id).joined);
+        let (kept, gone) = if weight(a) >= weight(b) { (a, b) } else { (b, a) };
         let gone =
             std::mem::replace(&mut self.people[gone as usize], Person { same_as: Some(kept), ..Person::default() });
         let person = &mut self.people[kept as usize];
@@ -220,6 +224,7 @@ impl Team {
             (person.first, person.last) = (person.first.min(gone.first), person.last.max(gone.last));
         }
         person.commits += gone.commits;
+        person.joined += gone.joined + 1;
         // Standing earned under throwaway names at once does not add up.
         let pushed = person.arrivals.1 > 0 && gone.arrivals.1 > 0;
         person.standing = if pushed { person.standing.max(gone.standing) } else { person.standing + gone.standing };

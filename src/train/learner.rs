@@ -183,7 +183,7 @@ impl<'a> Learner<'a> {
         let is_rejected = self.decisions.rejected.contains(commit.id, digest.as_deref());
         let is_held = is_suspect && !self.decisions.approved.contains(commit.id, digest.as_deref());
         if is_rejected || is_held {
-            assessed.suspect_passage(self.settings).into_iter().for_each(|passage| state.taint.add(passage.clone()));
+            assessed.passage.iter().for_each(|passage| state.taint.add(passage.clone()));
             let log_odds = assessed.weighed.as_ref().map_or(0.0, |(_, log_odds)| *log_odds);
             let held = Held { id: commit.id, digest: digest.unwrap_or_default(), since: state.clock, log_odds };
             state.held.extend((!is_rejected).then_some(held));
@@ -228,26 +228,26 @@ impl<'a> Learner<'a> {
             stood >= PROBATION || decisions.approved.contains(held.id, Some(&held.digest))
         };
         let due: Vec<Held> = state.held.extract_if(.., is_due).collect();
-        let read = |held: &Held| {
-            let commit = self.objects.commit(held.id).ok()?;
-            let change = self.objects.with_reader(|reader| Change::read(reader, &commit, None)).ok()?;
-            let assessed = assess(&self.knowledge, &[(&commit, &change)]).remove(0);
-            Some((commit, change, assessed))
-        };
-        let read: Vec<_> = due.par_iter().filter_map(read).collect();
-        for held in &due {
-            self.knowledge.state.taint.clear(held.id);
-            if let Some(Assessment::Scored(scored)) = self.knowledge.records.get(held.id) {
-                self.calibrate(scored.is_member, held.log_odds);
-            }
-        }
-        if !read.is_empty() {
-            let taught: Vec<_> =
-                read.iter().map(|(commit, change, assessed)| self.taught(commit, change, assessed)).collect();
-            self.knowledge.teach(&taught);
-        }
+        // One at a time, since a whole push falls due together and each commit may be huge.
+        due.iter().for_each(|held| _ = self.release(held));
         self.knowledge.state.members.refresh();
         self.knowledge.state.outsiders.refresh();
+    }
+
+    /// `None` if the commit can no longer be read.
+    fn release(&mut self, held: &Held) -> Option<()> {
+        self.knowledge.state.taint.clear(held.id);
+        let commit = self.objects.commit(held.id).ok()?;
+        let change = self.objects.with_reader(|reader| Change::read(reader, &commit, None)).ok()?;
+        if let Some(Assessment::Scored(scored)) = self.knowledge.records.get(held.id)
+            && !commit.author.is_bot()
+        {
+            self.calibrate(scored.is_member, held.log_odds);
+        }
+        let assessed = assess(&self.knowledge, &[(&commit, &change)]).remove(0);
+        let taught = self.taught(&commit, &change, &assessed);
+        self.knowledge.teach(&[taught]);
+        Some(())
     }
 }
 
