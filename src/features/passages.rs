@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::ngram::{hashes, mix};
 use crate::{
-    change::{Change, Content, Role, Status},
+    change::{Change, Role, Status},
     model::seen::Lookup,
 };
 
@@ -104,9 +104,7 @@ impl Novelty {
             if !change.files[line.file as usize].is_handwritten() {
                 continue;
             }
-            let text = change.text(line.line);
-            // Past this a line is data, and a sample tells as much. Its end is where code gets hidden.
-            let text = &text[text.len().saturating_sub(2000)..];
+            let text = measured_part(change.text(line.line));
             shape.clear();
             shape.extend_from_slice(b"\n\n\n");
             text::append_shape(text, &mut shape);
@@ -200,7 +198,7 @@ impl Context<'_> {
             let text = self.change.text(line.line);
             let is_comment = text::is_comment(text);
             comments += u32::from(is_comment);
-            for (_, word) in text::words(&text[text.len().saturating_sub(2000)..]).filter(|(_, word)| is_name(word)) {
+            for (_, word) in text::words(measured_part(text)).filter(|(_, word)| is_name(word)) {
                 let name = hash(b'n', word);
                 if counted.len() == MAX_NAMES || counted.contains(&name) {
                     continue;
@@ -245,10 +243,15 @@ impl Context<'_> {
             log((self.lines.len() / WINDOW).min(MOST_EXCUSING_WINDOWS)),
             f32::from(written[0].inserted),
             f32::from(file.status == Status::Added),
-            f32::from(file.role == Role::Prose || file.content != Content::Text),
+            f32::from(file.role == Role::Prose),
         ]);
         Passage { lines: window, grams, names: orphans, measurements }
     }
+}
+
+/// Past this length a line is data, and a sample tells as much. Its end is where code gets hidden.
+fn measured_part(line: &[u8]) -> &[u8] {
+    &line[line.len().saturating_sub(2000)..]
 }
 
 fn is_name(word: &[u8]) -> bool {

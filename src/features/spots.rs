@@ -208,11 +208,12 @@ fn host_traits(line: &[u8], seen: Lookup<'_>, unseen: &mut Vec<u32>, traits: &mu
         let length =
             rest.iter().take(253).take_while(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte)).count();
         let host = rest[..length].to_str_lossy().to_ascii_lowercase();
-        if let Ok(address) = host.parse::<std::net::Ipv4Addr>() {
+        let address = host.parse::<std::net::Ipv4Addr>().ok();
+        if let Some(address) = address {
             let is_local = address.is_loopback() || address.is_private() || address.is_unspecified();
             traits.set(Trait::BareAddress, !is_local && !address.is_documentation());
         }
-        let is_loopback = host.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_loopback());
+        let is_loopback = address.is_some_and(|address| address.is_loopback());
         let is_placeholder =
             is_loopback || host.rsplit('.').take(2).any(|label| label == "example") || !host.contains('.');
         let hashes = [hash(b'h', host.as_bytes()), hash(b'H', host.as_bytes())];
