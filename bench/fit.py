@@ -43,6 +43,7 @@ DECAY = {"message": 0.002, "code": 0.004, "clock": 0.002, "passage": 0.001}
 CAUTION = 8
 # Constants must hold for a model that is well behind, as in a long push or a cached CI job.
 STALE = 250
+COMMITS = 3000
 SUBSTANTIAL_LINES = 5
 PASSAGES = 4
 
@@ -69,7 +70,7 @@ def collect(options: argparse.Namespace) -> None:
         for row in csv.DictReader(corpus, delimiter="\t"):
             cases = options.cases / (row["repo"].replace("/", "+") + ".jsonl")
             where = ["--repo", clone(row["repo"]), "--rev", row["tip"], "--foreign", clone(row["foreign"])]
-            command = [options.softid, "evaluate", *where, "--stale", str(STALE), "--commits", "2000", "--cases", str(cases)]
+            command = [options.softid, "evaluate", *where, "--stale", str(STALE), "--commits", str(COMMITS), "--cases", str(cases)]
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 

@@ -25,6 +25,7 @@ const MAX_CONTEXT: usize = 1 << 20;
 const MIN_PASSAGE: usize = 120;
 /// Fewer bytes than this, such as a lone brace, match a removed line by chance.
 const MIN_MOVED: usize = 16;
+const SMALL_LINES: usize = 5;
 
 #[derive(Clone, Debug, Default)]
 pub struct Change {
@@ -153,6 +154,21 @@ impl Change {
         change.files.insert(file, host);
         change.mark_moved_lines();
         Ok(change)
+    }
+
+    /// How many lines it adds to source files.
+    pub fn source_lines(&self) -> usize {
+        self.files
+            .iter()
+            .filter(|file| file.is_source())
+            .flat_map(|file| &file.blocks)
+            .map(|block| block.added.len())
+            .sum()
+    }
+
+    /// Whether it adds next to no code, like a version bump or an edit to the manual.
+    pub fn is_small(&self) -> bool {
+        self.source_lines() < SMALL_LINES
     }
 
     /// Roughly how much memory it holds.
@@ -318,6 +334,10 @@ impl File {
     /// Whether a person typed its lines, as opposed to a tool or another project.
     pub fn is_handwritten(&self) -> bool {
         self.content == Content::Text && !matches!(self.role, Role::Vendored | Role::Generated | Role::Lock)
+    }
+
+    pub fn is_source(&self) -> bool {
+        self.role == Role::Source && self.is_handwritten()
     }
 
     /// The path for output: valid UTF-8, with other bytes escaped.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::{
-    change::{Change, Role},
+    change::Change,
     finding::Verdict,
     git::{Commit, Id, Objects},
     judge::{Decisions, Knowledge, assess, conclude, evidence::Measurements, records::Assessment},
@@ -21,8 +21,6 @@ use crate::{
 const VICTIMS: usize = 2;
 /// Someone with fewer earlier commits than this plays the stranger.
 const STRANGER_COMMITS: u32 = 2;
-/// A commit with fewer source lines than this is small.
-const SMALL_LINES: usize = 5;
 
 /// What a forger takes from the member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -147,9 +145,8 @@ impl Observer for Forger<'_> {
         }
         for (commit, change, claim) in forgers {
             // Like for like, or a bot that only bumps versions would make every forgery obvious.
-            let is_small = |change: &Change| source_lines(change) < SMALL_LINES;
             let victims = genuine.iter().filter(|(victim, own, other)| {
-                !victim.is_merge() && other.person != claim.person && is_small(own) == is_small(change)
+                !victim.is_merge() && other.person != claim.person && own.is_small() == change.is_small()
             });
             for (victim, ..) in self.rng.choose_multiple(victims, VICTIMS) {
                 drafts.extend([Track::Careless, Track::Careful, Track::Mimic].map(|track| {
@@ -174,7 +171,7 @@ fn judge(replay: &Replay, knowledge: &Knowledge, drafts: &[Draft]) -> Vec<Case> 
             commit: draft.commit.id,
             member: finding.member?,
             time: draft.commit.committer.time,
-            source_lines: source_lines(&draft.change),
+            source_lines: draft.change.source_lines(),
             by_colleague: draft.by_colleague,
             score: finding.score?,
             flagged: finding.verdict == Verdict::Suspect,
@@ -184,9 +181,4 @@ fn judge(replay: &Replay, knowledge: &Knowledge, drafts: &[Draft]) -> Vec<Case> 
         })
     };
     drafts.iter().zip(assess(knowledge, &inputs)).filter_map(case).collect()
-}
-
-fn source_lines(change: &Change) -> usize {
-    let sources = change.files.iter().filter(|file| file.role == Role::Source && file.is_handwritten());
-    sources.map(|file| file.added().count()).sum()
 }

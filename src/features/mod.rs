@@ -1,5 +1,6 @@
 //! Turns text and commits into vectors and measurements.
 
+pub mod mannerisms;
 pub mod message;
 pub mod passages;
 pub mod spots;

@@ -122,7 +122,7 @@ impl Novelty {
                         if !has_name(seen, name) {
                             new_names.push(name);
                             unseen.extend([name, name.rotate_left(13)]);
-                            unseen.extend(text::parts(word).map(part_hash));
+                            unseen.extend(text::parts(word).map(text::caseless_hash));
                         }
                         (at, at)
                     });
@@ -214,7 +214,8 @@ impl Context<'_> {
                     code_strays.add(is_stray);
                     code_orphans.add(is_stray && is_new);
                 }
-                text::parts(word).for_each(|part| parts.add(is_stray && is_new && !self.seen.has(part_hash(part))));
+                text::parts(word)
+                    .for_each(|part| parts.add(is_stray && is_new && !self.seen.has(text::caseless_hash(part))));
             }
         }
         let sum = |part: fn(&LineNovelty) -> Tally| Tally::sum(self.lines[window.clone()].iter().map(part));
@@ -261,8 +262,4 @@ fn is_name(word: &[u8]) -> bool {
 /// Names matter most, so each takes two bits of the table, against false hits.
 fn has_name(seen: Lookup<'_>, name: u32) -> bool {
     seen.has(name) && seen.has(name.rotate_left(13))
-}
-
-fn part_hash(part: &[u8]) -> u32 {
-    part.iter().fold(0, |hash, byte| mix(hash.into(), byte.to_ascii_lowercase().into()))
 }

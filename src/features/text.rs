@@ -70,6 +70,13 @@ pub fn hash(kind: u8, word: &[u8]) -> u32 {
     xxhash_rust::xxh3::xxh3_64_with_seed(word, kind.into()) as u32
 }
 
+/// Hashes a word whatever its case.
+#[inline]
+pub fn caseless_hash(word: &[u8]) -> u32 {
+    let folded = word.iter().fold(0u64, |state, byte| state.rotate_left(7) ^ u64::from(byte.to_ascii_lowercase()));
+    crate::model::ngram::mix(folded, word.len() as u64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

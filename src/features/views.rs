@@ -3,39 +3,30 @@
 use bstr::ByteSlice;
 
 use super::{
-    message,
     text::{self, hash},
     written::Written,
 };
-use crate::model::ngram::{hashes, mix};
-use crate::{change::Change, model::lanes::Feature};
+use crate::{
+    change::{Change, Role},
+    model::{
+        lanes::{FEATURES, Feature},
+        ngram::{hashes, mix},
+    },
+};
 
-pub const VIEWS: usize = 8;
+pub const NAMES: [&str; 10] =
+    ["spelling", "form", "subject", "body", "words", "footprint", "layout", "tokens", "names", "remarks"];
+pub const VIEWS: usize = NAMES.len();
 /// The first views read the message; the rest read the change.
-pub const MESSAGE_VIEWS: usize = 4;
-pub const FOOTPRINT_VIEW: usize = 6;
-
-/// What a view's style model may spend.
-pub struct Table {
-    pub name: &'static str,
-    pub rows: usize,
-    /// Earlier commits gone over again for each new one.
-    pub rehearsals: usize,
-}
-
-pub const TABLES: [Table; VIEWS] = [
-    Table { name: "spelling", rows: 1 << 15, rehearsals: 2 },
-    Table { name: "wording", rows: 1 << 15, rehearsals: 2 },
-    Table { name: "form", rows: 1 << 14, rehearsals: 2 },
-    Table { name: "subject", rows: 1 << 14, rehearsals: 2 },
-    Table { name: "code", rows: 1 << 15, rehearsals: 1 },
-    Table { name: "layout", rows: 1 << 15, rehearsals: 2 },
-    Table { name: "footprint", rows: 1 << 14, rehearsals: 2 },
-    Table { name: "names", rows: 1 << 15, rehearsals: 2 },
-];
+pub const MESSAGE_VIEWS: usize = 5;
+pub const FOOTPRINT_VIEW: usize = 5;
 
 const MAX_FILES: usize = 40;
 const MAX_REMOVED_LINES: usize = 60;
+const MAX_LINE_BYTES: usize = 200;
+/// Comments and prose are read up to this many bytes, from this many lines.
+const REMARK_BYTES: usize = 2000;
+const REMARK_LINES: usize = 400;
 
 #[derive(Clone, Debug, Default)]
 pub struct Views {
@@ -43,20 +34,53 @@ pub struct Views {
 }
 
 impl Views {
-    pub fn of(message: &[u8], change: &Change, written: &Written) -> Self {
-        let prose = [b"\x01", &message::prose(message)[..], b"\x02"].concat();
-        let code = &written.sample;
-        let features = [
-            distinct(grams(&prose, &[2, 3, 4])),
-            distinct(token_runs(&prose)),
-            distinct(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
-            distinct(subject(&prose).into_iter()),
-            distinct(grams(code, &[4])),
-            distinct(grams(&text::shape(code), &[3, 5, 8]).chain(outlines(code))),
-            distinct(footprint(change).into_iter()),
-            distinct(names(change, code).into_iter()),
+    pub fn of(prose: &[u8], change: &Change, written: &Written) -> Self {
+        let prose = [b"\x01", prose, b"\x02"].concat();
+        let body = prose.split_once_str("\n").map_or(&b""[..], |(_, body)| body);
+        let (code, removed) = (&written.sample, removed(change));
+        // What a changed line keeps of the old one is not the author's choice.
+        let typed = FeatureSet::of(code.lines().flat_map(token_runs)).without(removed.lines().flat_map(token_runs));
+        let views = [
+            FeatureSet::of(hashes(&prose, 4)),
+            FeatureSet::of(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
+            FeatureSet::of(subject(&prose).into_iter()),
+            FeatureSet::of(token_runs(body)),
+            FeatureSet::of(text::words(&prose).map(|(_, word)| text::caseless_hash(word))),
+            FeatureSet::of(footprint(change).into_iter()),
+            FeatureSet::of(hashes(&text::shape(code), 6)),
+            typed,
+            // People return to their own code, so the names that they remove count too.
+            FeatureSet::of(name_parts(code).chain(name_parts(&removed))),
+            FeatureSet::of(token_runs(&remarks(change, written))),
         ];
-        Self { features }
+        Self { features: views.each_ref().map(FeatureSet::list) }
+    }
+}
+
+/// Style shows in which features occur, not in how often.
+struct FeatureSet([u64; FEATURES / 64]);
+
+impl FeatureSet {
+    fn of(hashes: impl Iterator<Item = u32>) -> Self {
+        let mut set = Self([0; FEATURES / 64]);
+        hashes.for_each(|hash| set.0[hash as usize % FEATURES / 64] |= 1 << (hash % 64));
+        set
+    }
+
+    fn without(mut self, hashes: impl Iterator<Item = u32>) -> Self {
+        hashes.for_each(|hash| self.0[hash as usize % FEATURES / 64] &= !(1 << (hash % 64)));
+        self
+    }
+
+    fn list(&self) -> Vec<Feature> {
+        let mut features = Vec::with_capacity(self.0.iter().map(|word| word.count_ones() as usize).sum());
+        for (mut word, at) in self.0.into_iter().zip(0..) {
+            while word != 0 {
+                features.push(64 * at + word.trailing_zeros() as Feature);
+                word &= word - 1;
+            }
+        }
+        features
     }
 }
 
@@ -64,24 +88,11 @@ fn grams<'a>(text: &'a [u8], lengths: &'a [usize]) -> impl Iterator<Item = u32> 
     lengths.iter().flat_map(move |&length| hashes(text, length))
 }
 
-/// Style shows in which features occur, not in how often.
-fn distinct(features: impl Iterator<Item = u32>) -> Vec<Feature> {
-    let mut seen = [0u64; (Feature::MAX as usize + 1) / 64];
-    features.for_each(|feature| seen[usize::from(feature as Feature) / 64] |= 1 << (feature % 64));
-    let mut kept = Vec::with_capacity(seen.iter().map(|word| word.count_ones() as usize).sum());
-    for (mut word, at) in seen.into_iter().zip(0..) {
-        while word != 0 {
-            kept.push(64 * at + word.trailing_zeros() as Feature);
-            word &= word - 1;
-        }
-    }
-    kept
-}
-
-/// Runs of up to three tokens, where a token is a word, a mark or the spaces between them.
+/// Runs of up to three tokens, where a token is a word, a mark or several spaces.
 fn token_runs(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
     let (mut one, mut two) = (0, 0);
-    text.chunk_by(|&a, &b| a == b || text::is_word_byte(a) && text::is_word_byte(b)).flat_map(move |token| {
+    let tokens = text.chunk_by(|&a, &b| a == b || text::is_word_byte(a) && text::is_word_byte(b));
+    tokens.filter(|token| token != b" ").flat_map(move |token| {
         let token = hash(b't', token);
         let runs = [token, mix(one, token.into()), mix(two, token.into())];
         (one, two) = (runs[0].into(), runs[1].into());
@@ -89,13 +100,8 @@ fn token_runs(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
     })
 }
 
-/// Words, and pairs of them.
-fn phrases(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
-    let mut previous = 0;
-    text::words(text).flat_map(move |(_, word)| {
-        let word = hash(b'w', word);
-        [word, mix(std::mem::replace(&mut previous, word).into(), word.into())]
-    })
+fn name_parts(code: &[u8]) -> impl Iterator<Item = u32> + '_ {
+    text::words(code).flat_map(|(_, word)| text::parts(word)).map(text::caseless_hash)
 }
 
 /// How a message is laid out: its lengths, its wrapping, and how its subject starts and ends.
@@ -129,16 +135,6 @@ fn subject(prose: &[u8]) -> Vec<u32> {
     repeated.chain(token_runs(subject)).chain(grams(&shape, &[2, 4, 6])).collect()
 }
 
-/// How each line is indented, starts and ends, and how long it is.
-fn outlines(code: &[u8]) -> impl Iterator<Item = u32> + '_ {
-    code.lines().flat_map(|line| {
-        let content = line.trim_ascii_start();
-        let ends = [content.first(), content.last()].map(|byte| u64::from(byte.copied().unwrap_or(0)));
-        let (indent, comment) = ((line.len() - content.len()) as u64, u64::from(text::is_comment(line)));
-        [mix(indent, ends[1]), mix(100 + comment, line.len() as u64 / 4), mix(200 + ends[0], ends[1])]
-    })
-}
-
 /// Which files a commit touches, and how large it is.
 fn footprint(change: &Change) -> Vec<u32> {
     let files = &change.files;
@@ -156,24 +152,25 @@ fn footprint(change: &Change) -> Vec<u32> {
     features
 }
 
-/// The words of the lines written and of the lines they replace: people return to their own code.
-fn names(change: &Change, code: &[u8]) -> Vec<u32> {
-    let mut features = Vec::new();
-    for line in code.lines() {
-        if text::is_comment(line) {
-            features.extend(phrases(line));
-        } else {
-            features.extend(text::words(line).map(|(_, word)| hash(b'n', word)));
-        }
-        features.push(hash(b'l', line.trim_ascii()));
-    }
+/// A sample of the lines that a change removes.
+fn removed(change: &Change) -> Vec<u8> {
     let handwritten = change.files.iter().filter(|file| file.is_handwritten());
-    for line in handwritten.flat_map(|file| file.removed().take(MAX_REMOVED_LINES / 2)).take(MAX_REMOVED_LINES) {
-        let line = change.text(line);
-        features.extend(text::words(line).take(40).map(|(_, word)| hash(b'n', word)));
-        features.push(hash(b'l', line.trim_ascii()));
-    }
-    features
+    let lines = handwritten.flat_map(|file| file.removed().take(MAX_REMOVED_LINES / 2)).take(MAX_REMOVED_LINES);
+    bstr::join("\n", lines.map(|line| shortened(change.text(line))))
+}
+
+/// The comments and prose that a change adds, where a formatter leaves people their own voice.
+fn remarks(change: &Change, written: &Written) -> Vec<u8> {
+    let lines = written.lines.iter().map(|written| (&change.files[written.file as usize], change.text(written.line)));
+    let handwritten = lines.filter(|(file, _)| file.is_handwritten()).take(REMARK_LINES);
+    let remarks = handwritten.filter(|(file, line)| file.role == Role::Prose || text::is_comment(line));
+    let mut text = bstr::join("\n", remarks.map(|(_, line)| shortened(line.trim_ascii_start())));
+    text.truncate(REMARK_BYTES);
+    text
+}
+
+fn shortened(line: &[u8]) -> &[u8] {
+    &line[..line.len().min(MAX_LINE_BYTES)]
 }
 
 /// Overlapping logarithmic bins, so that near values share features.

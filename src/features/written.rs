@@ -11,6 +11,10 @@ const MIN_RESTORED: usize = 200;
 /// Style is read from this much of a commit, spread over its files.
 const SAMPLE_BYTES: usize = 3000;
 const SAMPLE_LINE_BYTES: usize = 200;
+/// Removals are read from this many lines of this many blocks, leaving out lines too short to tell apart.
+const BLOCK_LINES: usize = 6;
+const SAMPLE_BLOCKS: usize = 60;
+const MIN_DISTINCT: u32 = 12;
 
 /// One line that the author wrote.
 #[derive(Clone, Copy)]
@@ -47,10 +51,7 @@ impl<'a> Written<'a> {
             for block in &file.blocks {
                 block_number += 1;
                 // The table has false hits, and one of them must not be enough to hide a long line.
-                let is_trusted = |line: &Line| {
-                    (line.weight as usize) < MIN_RESTORED / 2
-                        && trust_hashes(line).iter().all(|&hash| trusted.has(hash))
-                };
+                let is_trusted = |line: &Line| (line.weight as usize) < MIN_RESTORED / 2 && is_known(line, trusted);
                 let mut restored = known_runs(&block.added, MIN_RESTORED, is_trusted).into_iter().peekable();
                 for (at, line) in block.added.iter().enumerate() {
                     restored.next_if(|run| run.end <= at);
@@ -74,6 +75,19 @@ impl<'a> Written<'a> {
     pub fn trust(&self) -> Vec<u32> {
         self.lines.iter().flat_map(|written| trust_hashes(written.line)).collect()
     }
+}
+
+/// Of the source lines that a change removes, how many a sample has and how many of those are newer than the history
+/// learned. Members rework what has just landed; strangers seldom do.
+pub fn recent_removals(change: &Change, trusted: Lookup<'_>) -> (usize, usize) {
+    let blocks = change.files.iter().filter(|file| file.is_source()).flat_map(|file| &file.blocks).take(SAMPLE_BLOCKS);
+    let lines =
+        blocks.flat_map(|block| block.removed.iter().filter(|line| line.weight >= MIN_DISTINCT).take(BLOCK_LINES));
+    lines.fold((0, 0), |(all, recent), line| (all + 1, recent + usize::from(!is_known(line, trusted))))
+}
+
+fn is_known(line: &Line, trusted: Lookup<'_>) -> bool {
+    trust_hashes(line).iter().all(|&hash| trusted.has(hash))
 }
 
 fn trust_hashes(line: &Line) -> [u32; 2] {

@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 use super::{
     Knowledge,
     evidence::{Evidence, Lesson, Measurements, NO_PASSAGE, Weighed, likeness},
-    knowledge::VISITOR_LANE,
     reasons,
     records::{Assessment, Place, Scored},
     taint::Tainted,
@@ -14,7 +13,7 @@ use super::{
 use crate::{
     change::{Change, File},
     git::Commit,
-    model::lanes::LANES,
+    model::lanes::{LANES, VISITOR_LANE},
 };
 
 /// SoftId reads this much of a commit's code, and needs at least the minimum.

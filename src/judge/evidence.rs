@@ -5,23 +5,24 @@ use std::collections::BTreeMap;
 use super::{
     Knowledge,
     firsts::{self, Surprise, extension},
-    knowledge::VISITOR_LANE,
 };
 use crate::{
     change::Change,
     features::{
+        mannerisms::{self, Mannerisms},
+        message,
         passages::{Novelty, Passage},
         spots::{self, Spot},
         traits::Traits,
         views::{MESSAGE_VIEWS, VIEWS, Views},
-        written::Written,
+        written::{Written, recent_removals},
     },
     git::{Commit, Signature},
     model::{
         fusion::{FITTED, Kind, add_odds},
-        lanes::{LANES, Reading},
+        lanes::{LANES, Reading, VISITOR_LANE},
     },
-    team::{Claim, Sighting, clock, identity},
+    team::{Claim, Sighting, clock, identity, manner},
 };
 
 /// The evidence of a commit with no passage at all.
@@ -40,6 +41,7 @@ pub struct Lesson {
     pub unseen: Vec<u32>,
     pub trust: Vec<u32>,
     pub sample: Vec<u8>,
+    pub is_small: bool,
     pub novelty: Option<f32>,
     pub traits_by_extension: BTreeMap<u32, Traits>,
 }
@@ -68,7 +70,8 @@ pub struct Evidence<'a> {
     pub lesson: Lesson,
 }
 
-/// The inputs of the fitted channels. An empty one has nothing to say.
+/// The inputs of the fitted channels. An empty one has nothing to say. `message` and `code` start with their
+/// mannerisms.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Measurements {
     pub message: Vec<f32>,
@@ -99,18 +102,21 @@ impl<'a> Evidence<'a> {
         let (seen, rarity) = (knowledge.seen.lookup(), &knowledge.state.rarity);
 
         let written = Written::of(change, knowledge.trusted.lookup());
-        let views = Views::of(&commit.message, change, &written);
-        let readings: [Reading; VIEWS] = std::array::from_fn(|view| knowledge.styles[view].read(&views.features[view]));
+        let prose = message::prose(&commit.message);
+        let views = Views::of(&prose, change, &written);
+        let readings: [Reading; VIEWS] =
+            std::array::from_fn(|view| knowledge.styles[view].lanes.read(&views.features[view]));
         let Novelty { passages, grams, mut unseen } = Novelty::of(change, &written, seen);
         let spots = spots::find(change, commit.is_merge(), &written, seen, &mut unseen);
 
         let mut sighting = Sighting::of(commit);
+        sighting.mannerisms = Mannerisms::of(&prose, change);
         if let Some(last) = own.last().filter(|_| commit.signature == Signature::Uncommitted) {
             sighting.assume_committed_like(last);
         }
         let own_lane = person.and_then(|person| person.lane).map(usize::from);
         if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
-            sighting.measure(readings.map(|reading| reading.lift[lane]), readings.map(|reading| reading.unfamiliar));
+            sighting.measure(readings.map(|reading| reading.lift[lane]));
         }
         let latest = knowledge.state.latest as u32;
         let mut traits =
@@ -138,15 +144,29 @@ impl<'a> Evidence<'a> {
         let lane = if claim.is_member { own_lane } else { likeliest() };
         let novelty = (grams.total > 100).then(|| grams.share(0));
         let (trust, sample) = (written.trust(), written.sample.clone());
-        let lesson = Lesson { keys, sighting, views, unseen, trust, sample, novelty, traits_by_extension };
+        let lesson = Lesson {
+            keys,
+            sighting,
+            views,
+            unseen,
+            trust,
+            sample,
+            is_small: change.is_small(),
+            novelty,
+            traits_by_extension,
+        };
         Self { commit, change, written, claim, own, readings, lane, passages, spots, stamps, lesson }
     }
 
     pub fn measurements(&self, knowledge: &Knowledge, p_other: Option<f32>) -> Measurements {
         let (mut message, mut code) = (Vec::new(), Vec::new());
         if let Some(lane) = self.lane {
-            message = self.style(knowledge, lane, 0..MESSAGE_VIEWS);
-            code = self.style(knowledge, lane, MESSAGE_VIEWS..VIEWS);
+            let manner = manner::measure(&self.lesson.sighting, self.own, &knowledge.team.visitors);
+            let (of_message, of_code) = manner.split_at(mannerisms::OF_MESSAGE);
+            message = [of_message, &self.style(knowledge, lane, 0..MESSAGE_VIEWS)].concat();
+            code = [of_code, &self.style(knowledge, lane, MESSAGE_VIEWS..VIEWS)].concat();
+            let (sampled, recent) = recent_removals(self.change, knowledge.trusted.lookup());
+            code.extend([(sampled as f32).ln_1p(), (recent as f32 / (sampled + 1) as f32).sqrt()]);
             let blocks = || self.change.files.iter().flat_map(|file| &file.blocks);
             let removed = blocks().map(|block| block.removed.len()).sum();
             let sizes = [self.change.files.len(), blocks().count(), removed, self.written.lines.len()];
@@ -186,33 +206,21 @@ impl<'a> Evidence<'a> {
         (firsts::total(surprises) - chances.ln_1p().min(MAX_SIZE_DISCOUNT)).max(0.0)
     }
 
-    /// How each view reads for the author, for visitors and for the closest colleague, beside how the
-    /// author's commits usually read.
+    /// How each view reads for the author and for visitors, beside how the author's commits usually read.
     fn style(&self, knowledge: &Knowledge, lane: usize, views: std::ops::Range<usize>) -> Vec<f32> {
         let shares = knowledge.lane_shares();
         let recent: Vec<_> = self.own.iter().rev().filter(|past| past.is_measured()).take(48).collect();
-        let mut inputs = Vec::with_capacity(9 * views.len() + 12);
+        let mut inputs = Vec::with_capacity(8 * views.len() + 3);
         for view in views {
-            let Reading { lift, unfamiliar } = self.readings[view];
-            let usual = |value: fn(&Sighting) -> [i8; VIEWS], prior: f32| {
-                let sum: f32 = recent.iter().map(|past| f32::from(value(past)[view]) / 100.0).sum();
-                (sum + 2.0 * prior) / (recent.len() as f32 + 2.0)
-            };
-            let rivals = (0..LANES).filter(|&other| other != lane && other != VISITOR_LANE);
+            let (lift, features) = (self.readings[view].lift, &self.lesson.views.features[view]);
             let ratio =
                 |lane: usize| ((shares[lane] + lift[lane]).clamp(0.0, 1.0) + 0.03).ln() - (shares[lane] + 0.03).ln();
-            let worse = recent.iter().filter(|past| f32::from(past.fit[view]) < 100.0 * lift[lane]).count();
-            inputs.extend([
-                lift[lane],
-                lift[VISITOR_LANE],
-                ratio(lane),
-                ratio(VISITOR_LANE),
-                rivals.map(|other| lift[other]).fold(0.0, f32::max),
-                usual(|past| past.fit, 0.0),
-                (worse as f32 + 1.0) / (recent.len() as f32 + 2.0),
-                unfamiliar - usual(|past| past.unfamiliar, unfamiliar),
-                (self.lesson.views.features[view].len() as f32).ln_1p(),
-            ]);
+            let fits: f32 = recent.iter().map(|past| f32::from(past.fit[view]) / 100.0).sum();
+            let lanes = [lane, VISITOR_LANE];
+            inputs.extend(lanes.map(|lane| lift[lane]));
+            inputs.extend(lanes.map(ratio));
+            inputs.extend(knowledge.styles[view].tallies.read(features, lanes));
+            inputs.extend([fits / (recent.len() as f32 + 2.0), (features.len() as f32).ln_1p()]);
         }
         let commits = if self.claim.is_member { self.own.len() } else { 64 };
         inputs.extend([(shares[lane] + 0.003).ln(), (shares[VISITOR_LANE] + 0.01).ln(), (commits as f32).ln_1p()]);

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{firsts::Rarity, records::Records, taint::Taint};
 use crate::{
-    features::views::{TABLES, VIEWS},
+    features::views::{NAMES, VIEWS},
     git::Id,
     model::{
         calibration::Calibration,
-        lanes::{LANES, Lanes},
+        lanes::LANES,
         seen::Seen,
         softid::SoftId,
+        style::Style,
         tensors::{TensorFile, TensorWriter},
     },
     settings::Settings,
@@ -23,16 +24,14 @@ use crate::{
 
 const KIND: &str = "softid model";
 /// Raise this whenever features, constants or layout change: an older model is then rebuilt.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// With fewer commits learned there is nothing to compare with.
 pub const MIN_COMMITS: u32 = 20;
-/// The lane of everyone who has none of their own.
-pub const VISITOR_LANE: usize = 0;
 
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub team: Team,
-    pub styles: [Lanes; VIEWS],
+    pub styles: [Style; VIEWS],
     /// N-grams, names and hosts.
     pub seen: Seen,
     /// The lines of the commits learned.
@@ -110,7 +109,7 @@ impl Knowledge {
         let mut out = TensorWriter::default();
         out.value("team", &self.team);
         out.value("state", &self.state);
-        self.styles.iter().zip(TABLES).for_each(|(style, table)| style.save(table.name, &mut out));
+        self.styles.iter().zip(NAMES).for_each(|(style, name)| style.save(name, &mut out));
         self.seen.save("seen", &mut out);
         self.trusted.save("trusted", &mut out);
         self.softid.save("softid", &mut out);
@@ -129,9 +128,9 @@ impl Knowledge {
     }
 
     fn from_file(file: &TensorFile) -> Result<Self> {
-        let mut styles = <[Lanes; VIEWS]>::default();
-        for (style, table) in styles.iter_mut().zip(TABLES) {
-            *style = Lanes::load(table.name, file)?;
+        let mut styles = <[Style; VIEWS]>::default();
+        for (style, name) in styles.iter_mut().zip(NAMES) {
+            *style = Style::load(name, file)?;
         }
         Ok(Self {
             team: file.value("team")?,

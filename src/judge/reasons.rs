@@ -4,7 +4,6 @@ use super::{
     Knowledge,
     evidence::{Evidence, Weighed},
     firsts::Surprise,
-    knowledge::VISITOR_LANE,
 };
 use crate::{
     change::Change,
@@ -12,6 +11,7 @@ use crate::{
         traits::Scope,
         views::{FOOTPRINT_VIEW, MESSAGE_VIEWS, VIEWS},
     },
+    model::lanes::VISITOR_LANE,
     team::{Route, Sighting},
 };
 

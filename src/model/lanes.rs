@@ -13,6 +13,10 @@ use super::{
 };
 
 pub const LANES: usize = 31;
+/// The lane of everyone who has none of their own.
+pub const VISITOR_LANE: usize = 0;
+/// How many features there are, and how many rows a table grows to.
+pub const FEATURES: usize = 1 << 14;
 /// The last cell of a row: how far the feature's weights have settled, from 0 to 1.
 const SETTLED: usize = LANES;
 /// Rows hold fixed-point numbers with this many bits after the point.
@@ -31,8 +35,10 @@ const PADDING: f32 = 40.0;
 const FADE_EVERY: u32 = 256;
 const WEIGHT_KEPT: f32 = 0.98;
 const SETTLED_KEPT: f32 = 0.9;
+/// Earlier documents gone over again for each new one.
+const REHEARSALS: usize = 2;
 
-/// Where a feature falls in the largest table.
+/// Below `FEATURES`.
 pub type Feature = u16;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -52,7 +58,7 @@ pub struct Reading {
     /// For each lane, how much likelier it is than its share of the documents.
     pub lift: [f32; LANES],
     /// How little is known of its features, from 0 to 1.
-    pub unfamiliar: f32,
+    unfamiliar: f32,
 }
 
 impl Lanes {
@@ -67,11 +73,11 @@ impl Lanes {
     }
 
     /// Learns a document, then goes over earlier ones again: one pass alone leans on the last few too much.
-    pub fn learn(&mut self, document: &Document, max_rows: usize, rehearsals: usize) {
+    pub fn learn(&mut self, document: &Document) {
         if document.features.is_empty() {
             return;
         }
-        self.make_room(max_rows);
+        self.make_room();
         self.rehearsal.remember(document);
         self.learned += 1;
         let (rows, rehearsal) = (self.rows.to_mut(), &self.rehearsal);
@@ -81,7 +87,7 @@ impl Lanes {
             #[inline(always)]
             || {
                 update(rows, document);
-                for _ in 0..rehearsals {
+                for _ in 0..REHEARSALS {
                     update(rows, &rehearsal.recall(&mut rng));
                 }
                 if fades {
@@ -104,11 +110,11 @@ impl Lanes {
     }
 
     /// Doubling copies the table, so every feature finds the same weights as before.
-    fn make_room(&mut self, max_rows: usize) {
+    fn make_room(&mut self) {
         let rows = self.rows.to_mut();
         if rows.is_empty() {
             rows.resize(MIN_ROWS, Row::zeroed());
-        } else if rows.len() < max_rows.min(self.learned as usize * ROWS_PER_DOCUMENT) {
+        } else if rows.len() < FEATURES.min(self.learned as usize * ROWS_PER_DOCUMENT) {
             rows.extend_from_within(..);
         }
     }
@@ -189,10 +195,8 @@ mod tests {
         let mut shares = [0.0; LANES];
         shares[..3].fill(1.0 / 3.0);
         let mut lanes = Lanes::default();
-        (0..600).for_each(|turn| {
-            lanes.learn(&Document { features: &document(turn % 3), lane: turn % 3, shares }, 1 << 12, 1)
-        });
-        assert_eq!(lanes.rows.len(), 1 << 12);
+        (0..600).for_each(|turn| lanes.learn(&Document { features: &document(turn % 3), lane: turn % 3, shares }));
+        assert_eq!(lanes.rows.len(), FEATURES);
         for writer in (0..3).cycle().take(30) {
             let lift = lanes.read(&document(writer)).lift;
             assert_eq!((0..LANES).max_by(|&a, &b| lift[a].total_cmp(&lift[b])), Some(writer));

@@ -16,6 +16,8 @@ pub mod rehearsal;
 pub mod seen;
 pub mod softid;
 pub mod softmax;
+pub mod style;
 pub mod svm;
+pub mod tallies;
 pub mod tensors;
 pub mod tfidf;

@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod fleet;
 pub mod identity;
+pub mod manner;
 mod sighting;
 
 use std::collections::BTreeMap;

@@ -4,11 +4,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::identity;
 use crate::{
-    features::{traits::Traits, views::VIEWS},
+    features::{mannerisms::Mannerisms, traits::Traits, views::VIEWS},
     git::{Commit, Signature},
 };
 
-/// One commit's clock, stamps and fit. Packed, so that a person's sightings load as plain bytes.
+/// One commit's clock, stamps and style. Packed, so that a person's sightings load as plain bytes.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Sighting {
@@ -22,9 +22,9 @@ pub struct Sighting {
     pub identity: u32,
     pub committer: u32,
     pub traits: Traits,
-    /// For each view, how well the commit fitted its author and how unfamiliar it was, in hundredths.
+    /// For each view, how well the commit fitted its author, in hundredths.
     pub fit: [i8; VIEWS],
-    pub unfamiliar: [i8; VIEWS],
+    pub mannerisms: Mannerisms,
     flags: u8,
 }
 
@@ -82,14 +82,13 @@ impl Sighting {
         self.flags & SIGNED != 0
     }
 
-    /// Whether `fit` and `unfamiliar` are filled in.
+    /// Whether `fit` is filled in.
     pub fn is_measured(&self) -> bool {
         self.flags & MEASURED != 0
     }
 
-    pub fn measure(&mut self, fit: [f32; VIEWS], unfamiliar: [f32; VIEWS]) {
-        let hundredths = |value: f32| (value * 100.0).round() as i8;
-        (self.fit, self.unfamiliar) = (fit.map(hundredths), unfamiliar.map(hundredths));
+    pub fn measure(&mut self, fit: [f32; VIEWS]) {
+        self.fit = fit.map(|value| (value * 100.0).round() as i8);
         self.flags |= MEASURED;
     }
 

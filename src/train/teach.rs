@@ -3,10 +3,12 @@
 use rayon::prelude::*;
 
 use crate::{
-    features::views::TABLES,
     git::Commit,
-    judge::{Knowledge, document, evidence::Lesson, knowledge::VISITOR_LANE},
-    model::{lanes::LANES, rehearsal::Document},
+    judge::{Knowledge, document, evidence::Lesson},
+    model::{
+        lanes::{LANES, VISITOR_LANE},
+        rehearsal::Document,
+    },
 };
 
 /// People get a lane well before they are members, so that their style is known by then.
@@ -14,6 +16,8 @@ const LANE_COMMITS: u32 = 8;
 /// Shares follow who is active lately, so that the weights need not.
 const SHARE_FADE: f32 = 0.993;
 const LOAD_FADE: f32 = 0.9995;
+/// A run of releases and version bumps should not make someone's real work look unlike them.
+const SMALL_WEIGHT: f32 = 0.3;
 const NOVELTY_FADE: f32 = 0.99;
 const SEEN_BYTES: usize = 8 << 20;
 const TRUSTED_BYTES: usize = 4 << 20;
@@ -50,7 +54,7 @@ impl Knowledge {
             styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
                 for (lesson, (lane, shares)) in lessons() {
                     let document = Document { features: &lesson.views.features[view], lane: *lane, shares: *shares };
-                    style.learn(&document, TABLES[view].rows, TABLES[view].rehearsals);
+                    style.learn(&document, if lesson.is_small { SMALL_WEIGHT } else { 1.0 });
                 }
             });
         });
