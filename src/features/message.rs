@@ -2,11 +2,19 @@
 
 use bstr::ByteSlice;
 
+use crate::git::Commit;
+
 const MAX_PROSE: usize = 1500;
 const REFERENCE_WORDS: [&str; 13] = [
     "close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved", "ref", "refs", "bug",
     "see-also",
 ];
+
+/// The prose of a commit, unless git wrote it, as for a merge, or it is somebody else's, as in a revert.
+pub fn own_prose(commit: &Commit) -> Option<Vec<u8>> {
+    let is_revert = commit.named_after("This reverts commit ").next().is_some();
+    (!commit.is_merge() && !is_revert).then(|| prose(&commit.message))
+}
 
 /// The subject and body, without the trailers and pull-request number that a host or a merger adds.
 pub fn prose(message: &[u8]) -> Vec<u8> {

@@ -34,35 +34,47 @@ pub struct Views {
 }
 
 impl Views {
-    pub fn of(prose: &[u8], change: &Change, written: &Written) -> Self {
-        let prose = [b"\x01", prose, b"\x02"].concat();
-        let body = prose.split_once_str("\n").map_or(&b""[..], |(_, body)| body);
-        let (code, removed) = (&written.sample, removed(change));
-        // What a changed line keeps of the old one is not the author's choice.
-        let typed = FeatureSet::of(code.lines().flat_map(token_runs)).without(removed.lines().flat_map(token_runs));
-        let views = [
-            FeatureSet::of(hashes(&prose, 4)),
-            FeatureSet::of(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
-            FeatureSet::of(subject(&prose).into_iter()),
-            FeatureSet::of(token_runs(body)),
-            FeatureSet::of(text::words(&prose).map(|(_, word)| text::caseless_hash(word))),
-            FeatureSet::of(footprint(change).into_iter()),
-            FeatureSet::of(hashes(&text::shape(code), 6)),
-            typed,
-            // People return to their own code, so the names that they remove count too.
-            FeatureSet::of(name_parts(code).chain(name_parts(&removed))),
-            FeatureSet::of(token_runs(&remarks(change, written))),
-        ];
-        Self { features: views.each_ref().map(FeatureSet::list) }
+    /// With no prose, the message's views are empty.
+    pub fn of(prose: Option<&[u8]>, change: &Change, written: &Written) -> Self {
+        let sets = prose.map_or([FeatureSet::EMPTY; MESSAGE_VIEWS], of_message);
+        let mut sets = sets.into_iter().chain(of_change(change, written));
+        Self { features: std::array::from_fn(|_| sets.next().map_or(Vec::new(), |set| set.list())) }
     }
+}
+
+fn of_message(prose: &[u8]) -> [FeatureSet; MESSAGE_VIEWS] {
+    let prose = [b"\x01", prose, b"\x02"].concat();
+    let body = prose.split_once_str("\n").map_or(&b""[..], |(_, body)| body);
+    [
+        FeatureSet::of(hashes(&prose, 4)),
+        FeatureSet::of(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
+        FeatureSet::of(subject(&prose).into_iter()),
+        FeatureSet::of(token_runs(body)),
+        FeatureSet::of(text::words(&prose).map(|(_, word)| text::caseless_hash(word))),
+    ]
+}
+
+fn of_change(change: &Change, written: &Written) -> [FeatureSet; VIEWS - MESSAGE_VIEWS] {
+    let (code, removed) = (&written.sample, removed(change));
+    [
+        FeatureSet::of(footprint(change).into_iter()),
+        FeatureSet::of(hashes(&text::shape(code), 6)),
+        // What a changed line keeps of the old one is not the author's choice.
+        FeatureSet::of(code.lines().flat_map(token_runs)).without(removed.lines().flat_map(token_runs)),
+        // People return to their own code, so the names that they remove count too.
+        FeatureSet::of(name_parts(code).chain(name_parts(&removed))),
+        FeatureSet::of(token_runs(&remarks(change, written))),
+    ]
 }
 
 /// Style shows in which features occur, not in how often.
 struct FeatureSet([u64; FEATURES / 64]);
 
 impl FeatureSet {
+    const EMPTY: Self = Self([0; FEATURES / 64]);
+
     fn of(hashes: impl Iterator<Item = u32>) -> Self {
-        let mut set = Self([0; FEATURES / 64]);
+        let mut set = Self::EMPTY;
         hashes.for_each(|hash| set.0[hash as usize % FEATURES / 64] |= 1 << (hash % 64));
         set
     }

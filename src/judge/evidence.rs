@@ -102,20 +102,20 @@ impl<'a> Evidence<'a> {
         let (seen, rarity) = (knowledge.seen.lookup(), &knowledge.state.rarity);
 
         let written = Written::of(change, knowledge.trusted.lookup());
-        let prose = message::prose(&commit.message);
-        let views = Views::of(&prose, change, &written);
+        let prose = message::own_prose(commit);
+        let views = Views::of(prose.as_deref(), change, &written);
         let readings: [Reading; VIEWS] =
             std::array::from_fn(|view| knowledge.styles[view].lanes.read(&views.features[view]));
         let Novelty { passages, grams, mut unseen } = Novelty::of(change, &written, seen);
         let spots = spots::find(change, commit.is_merge(), &written, seen, &mut unseen);
 
         let mut sighting = Sighting::of(commit);
-        sighting.mannerisms = Mannerisms::of(&prose, change);
+        sighting.mannerisms = Mannerisms::of(prose.as_deref(), change);
         if let Some(last) = own.last().filter(|_| commit.signature == Signature::Uncommitted) {
             sighting.assume_committed_like(last);
         }
         let own_lane = person.and_then(|person| person.lane).map(usize::from);
-        if let Some(lane) = own_lane.filter(|_| !written.sample.is_empty()) {
+        if let Some(lane) = own_lane.filter(|_| prose.is_some() && !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]));
         }
         let latest = knowledge.state.latest as u32;
@@ -173,8 +173,7 @@ impl<'a> Evidence<'a> {
             code.extend(sizes.map(|size| (size.min(500) as f32).ln_1p()));
             code.extend([p_other.unwrap_or(0.5), f32::from(self.written.sample.is_empty())]);
         }
-        // Git writes a merge's message, and the text of a revert is the reverted author's.
-        if self.commit.is_merge() || self.commit.named_after("This reverts commit ").next().is_some() {
+        if self.lesson.views.features[0].is_empty() {
             message.clear();
         }
         // A host dates a bot's commit by the clock of whoever merged it.

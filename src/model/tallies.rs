@@ -74,7 +74,11 @@ impl Tallies {
             totals.step /= memory(row).fade;
             if totals.step >= 2.0 * STEP {
                 counts.iter_mut().for_each(|count| *count /= 2);
-                *totals = Totals { step: totals.step / 2.0, documents: totals.documents / 2.0, features: totals.features / 2.0 };
+                *totals = Totals {
+                    step: totals.step / 2.0,
+                    documents: totals.documents / 2.0,
+                    features: totals.features / 2.0,
+                };
             }
             let added = (weight * totals.step).ceil();
             for &feature in features {

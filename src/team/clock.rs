@@ -46,9 +46,9 @@ fn is_summer(sighting: &Sighting) -> bool {
 
 /// Whether the author hardly ever makes commits this way, as on a branch of a project that squashes.
 pub fn is_new_route(now: &Sighting, own: &[Sighting]) -> bool {
-    let recent = &own[own.len().saturating_sub(4 * STREAK)..];
-    let direct = recent.iter().filter(|past| past.route() == Route::Author).count();
-    now.route() == Route::Author && direct * 4 < recent.len()
+    let recent = || own.iter().rev().filter(|past| !past.is_merge()).take(4 * STREAK);
+    let direct = recent().filter(|past| past.route() == Route::Author).count();
+    now.route() == Route::Author && direct * 4 < recent().count()
 }
 
 /// The clock channel's measurements. `own` and `visitors` are oldest first.

@@ -41,7 +41,7 @@ fn tally<'a>(
         || {
             let (ways, mut recency) = (now.mannerisms.ways().map(u32::from), 1.0);
             let (mut same, mut all) = ([0.0; COUNT], [0.0; COUNT]);
-            for past in earlier.rev() {
+            for past in earlier.rev().filter(|past| !past.is_merge()) {
                 let is_alike = (past.route() == super::Route::Host) == (now.route() == super::Route::Host);
                 let weight = if is_alike { recency } else { recency * OTHER_ROUTE };
                 let past = past.mannerisms.ways().map(u32::from);

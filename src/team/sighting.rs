@@ -41,6 +41,7 @@ const BY_AUTHOR: u8 = 1;
 const BY_HOST: u8 = 2;
 const SIGNED: u8 = 4;
 const MEASURED: u8 = 8;
+const MERGE: u8 = 16;
 
 impl Sighting {
     pub fn of(commit: &Commit) -> Self {
@@ -60,6 +61,7 @@ impl Sighting {
             identity: identity::exact(&author.name, &author.email) as u32,
             committer: identity::exact(&committer.name, &committer.email) as u32,
             flags: route
+                | if commit.is_merge() { MERGE } else { 0 }
                 | if matches!(commit.signature, Signature::None | Signature::Uncommitted) { 0 } else { SIGNED },
             ..Self::zeroed()
         }
@@ -67,7 +69,7 @@ impl Sighting {
 
     /// Takes a patch to be committed the way that its author's last commit was.
     pub fn assume_committed_like(&mut self, last: &Self) {
-        (self.committer, self.flags) = (last.committer, self.flags & MEASURED | last.flags & !MEASURED);
+        (self.committer, self.flags) = (last.committer, self.flags & MEASURED | last.flags & !(MEASURED | MERGE));
     }
 
     pub fn route(&self) -> Route {
@@ -80,6 +82,10 @@ impl Sighting {
 
     pub fn is_signed(&self) -> bool {
         self.flags & SIGNED != 0
+    }
+
+    pub fn is_merge(&self) -> bool {
+        self.flags & MERGE != 0
     }
 
     /// Whether `fit` is filled in.

@@ -34,9 +34,9 @@ pub struct Wording {
 pub struct Mannerisms([u8; COUNT / 2]);
 
 impl Mannerisms {
-    pub fn of(prose: &[u8], change: &Change) -> Self {
-        let (message, code) = (message::Message::of(prose), code::Code::of(change));
-        let ways = message::ALL.iter().map(|choice| (choice.read)(&message));
+    pub fn of(prose: Option<&[u8]>, change: &Change) -> Self {
+        let (message, code) = (prose.map(message::Message::of), code::Code::of(change));
+        let ways = message::ALL.iter().map(|choice| message.as_ref().and_then(choice.read));
         let ways = ways.chain(code::ALL.iter().map(|choice| (choice.read)(&code)));
         let mut packed = Self::zeroed();
         for (at, way) in ways.enumerate() {
@@ -88,7 +88,7 @@ mod tests {
     use super::*;
 
     fn read(prose: &[u8]) -> Vec<(&'static str, &'static str)> {
-        let ways = Mannerisms::of(prose, &Change::default()).ways();
+        let ways = Mannerisms::of(Some(prose), &Change::default()).ways();
         let named =
             |(at, way): (usize, u8)| Some((wording(at).name, wording(at).ways[usize::from(way.checked_sub(1)?)]));
         ways.into_iter().enumerate().filter_map(named).collect()
