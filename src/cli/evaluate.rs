@@ -25,6 +25,9 @@ pub struct Args {
     /// Let the model fall up to this many commits behind, as one that is rarely retrained does
     #[arg(long, value_name = "N", default_value_t = 0)]
     stale: usize,
+    /// Learn only from this many of the busiest authors, as in a team that takes no outside commits
+    #[arg(long, value_name = "N")]
+    closed_to: Option<usize>,
     /// Chooses which member each forgery names
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -48,6 +51,7 @@ pub fn run(args: Args) -> Result<Status> {
         commits: args.commits,
         foreign: foreign.as_ref().map(|repo| repo.resolve("HEAD").map(|tip| (repo.objects(), tip))).transpose()?,
         stale: args.stale,
+        closed_to: args.closed_to,
         seed: args.seed,
     };
     let cases = with_progress("Replaying", |progress| replay.run(tip, progress))?;

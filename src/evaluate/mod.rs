@@ -3,7 +3,10 @@
 mod forge;
 pub mod summary;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use bstr::BString;
 use forge::Foreign;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -12,7 +15,7 @@ use crate::{
     change::Change,
     finding::Verdict,
     git::{Commit, Id, Objects},
-    judge::{Decisions, Knowledge, assess, conclude, evidence::Measurements, records::Assessment},
+    judge::{Decisions, Knowledge, assess, conclude, records::Assessment, weighing::Measurements},
     settings::Settings,
     train::{self, Learner, Observer, Step, learner::Seen},
 };
@@ -50,7 +53,7 @@ pub struct Case {
     pub by_colleague: bool,
     pub score: f64,
     pub flagged: bool,
-    pub signals: std::collections::BTreeMap<String, f64>,
+    pub signals: BTreeMap<String, f64>,
     pub measurements: Measurements,
     /// The indices of its traits.
     pub traits: Vec<u8>,
@@ -66,6 +69,8 @@ pub struct Replay<'a> {
     pub foreign: Option<(&'a Objects, Id)>,
     /// How many commits the model may fall behind by.
     pub stale: usize,
+    /// Learn only from this many of the busiest authors, as if the rest had never been let in.
+    pub closed_to: Option<usize>,
     pub seed: u64,
 }
 
@@ -82,7 +87,12 @@ impl Replay<'_> {
             snapshot: None,
             cases: Vec::new(),
         };
-        let steps: Vec<_> = history.into_iter().map(|commit| Step { commit, learn: true }).collect();
+        let team = self.closed_to.map(|size| busiest(&history[forger.skip..], size));
+        let step = |commit: Commit| Step {
+            learn: team.as_ref().is_none_or(|team| team.contains(&commit.author.name)),
+            commit,
+        };
+        let steps: Vec<_> = history.into_iter().map(step).collect();
         Learner::new(self.objects, self.settings, self.decisions, Knowledge::new(self.settings)).run(
             &steps,
             &mut forger,
@@ -90,6 +100,17 @@ impl Replay<'_> {
         )?;
         Ok(forger.cases)
     }
+}
+
+/// The names of the people with most commits.
+fn busiest(commits: &[Commit], count: usize) -> Vec<BString> {
+    let mut commits_by = BTreeMap::new();
+    for commit in commits.iter().filter(|commit| !commit.is_merge() && !commit.author.is_bot()) {
+        *commits_by.entry(&commit.author.name).or_insert(0) += 1;
+    }
+    let mut names: Vec<_> = commits_by.keys().copied().collect();
+    names.sort_by_key(|name| std::cmp::Reverse(commits_by[name]));
+    names.into_iter().take(count).cloned().collect()
 }
 
 struct Forger<'a> {

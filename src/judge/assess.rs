@@ -5,10 +5,11 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Knowledge,
-    evidence::{Evidence, Lesson, Measurements, NO_PASSAGE, Weighed, likeness},
+    evidence::{Evidence, Lesson, likeness},
     reasons,
     records::{Assessment, Place, Scored},
     taint::Tainted,
+    weighing::{Measurements, NO_PASSAGE, Weighed},
 };
 use crate::{
     change::{Change, File},
@@ -88,7 +89,7 @@ fn assess_one(knowledge: &Knowledge, evidence: Evidence, p_other: Option<f32>) -
         signals: [message, code, clock, foreign, weighed.firsts, weighed.stamps].map(|value| (value * 100.0) as i16),
         resembles: resembles(knowledge, &evidence),
         places: places.into_iter().map(|(_, place)| place).collect(),
-        reasons: if explained { reasons::of(knowledge, &evidence, &weighed) } else { Vec::new() },
+        reasons: if explained { reasons::of(knowledge, &evidence, &measurements, &weighed) } else { Vec::new() },
         unread: reasons::unread(evidence.change),
     };
     let weighed = Some((measurements, if is_member { log_odds } else { payload }));

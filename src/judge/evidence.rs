@@ -1,10 +1,11 @@
-//! Measures one commit against what has been learned, and weighs the measurements.
+//! Measures one commit against what has been learned.
 
 use std::collections::BTreeMap;
 
 use super::{
     Knowledge,
     firsts::{self, Surprise, extension},
+    weighing::Measurements,
 };
 use crate::{
     change::Change,
@@ -18,17 +19,10 @@ use crate::{
         written::{Written, recent_removals},
     },
     git::{Commit, Signature},
-    model::{
-        fusion::{FITTED, Kind, add_odds},
-        lanes::{LANES, Reading, VISITOR_LANE},
-    },
+    model::lanes::{LANES, Reading, VISITOR_LANE},
     team::{Claim, Sighting, clock, identity, manner},
 };
 
-/// The evidence of a commit with no passage at all.
-pub const NO_PASSAGE: f32 = -8.0;
-/// A squash has a pull request's title, which says little about the author's messages on a branch.
-const NEW_ROUTE_TRUST: f32 = 0.3;
 /// Padding a commit buys an attacker no more than this.
 const MAX_SIZE_DISCOUNT: f32 = 1.2;
 
@@ -68,30 +62,6 @@ pub struct Evidence<'a> {
     pub spots: Vec<(Spot, Vec<Surprise>)>,
     pub stamps: Vec<Surprise>,
     pub lesson: Lesson,
-}
-
-/// The inputs of the fitted channels. An empty one has nothing to say. `message` and `code` start with their
-/// mannerisms.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Measurements {
-    pub message: Vec<f32>,
-    pub code: Vec<f32>,
-    pub clock: Vec<f32>,
-    pub passages: Vec<Vec<f32>>,
-    pub firsts: f32,
-    pub stamps: f32,
-    /// How far the author's earlier messages can be compared with this commit's.
-    pub comparable: f32,
-}
-
-/// The evidence of each channel, in log odds.
-#[derive(Clone, Debug)]
-pub struct Weighed {
-    /// The message, the code, the clock and the most foreign passage.
-    pub channels: [f32; 4],
-    pub passages: Vec<f32>,
-    pub firsts: f32,
-    pub stamps: f32,
 }
 
 impl<'a> Evidence<'a> {
@@ -192,7 +162,7 @@ impl<'a> Evidence<'a> {
             } else {
                 Vec::new()
             },
-            comparable: if clock::is_new_route(&self.lesson.sighting, self.own) { NEW_ROUTE_TRUST } else { 1.0 },
+            comparable: clock::comparable(&self.lesson.sighting, self.own),
             passages: self.passages.iter().map(in_context).collect(),
             firsts: self.spots.first().map_or(0.0, |(_, surprises)| self.firsts(surprises)),
             stamps: if self.claim.is_member { firsts::total(&self.stamps) } else { 0.0 },
@@ -209,7 +179,7 @@ impl<'a> Evidence<'a> {
     fn style(&self, knowledge: &Knowledge, lane: usize, views: std::ops::Range<usize>) -> Vec<f32> {
         let shares = knowledge.lane_shares();
         let recent: Vec<_> = self.own.iter().rev().filter(|past| past.is_measured()).take(48).collect();
-        let mut inputs = Vec::with_capacity(8 * views.len() + 3);
+        let mut inputs = Vec::with_capacity(8 * views.len() + 4);
         for view in views {
             let (lift, features) = (self.readings[view].lift, &self.lesson.views.features[view]);
             let ratio =
@@ -221,8 +191,15 @@ impl<'a> Evidence<'a> {
             inputs.extend(knowledge.styles[view].tallies.read(features, lanes));
             inputs.extend([fits / (recent.len() as f32 + 2.0), (features.len() as f32).ln_1p()]);
         }
+        // With no visitors to compare with, every reading is muted.
+        let closed = (1.0 - 20.0 * shares[VISITOR_LANE]).max(0.0);
         let commits = if self.claim.is_member { self.own.len() } else { 64 };
-        inputs.extend([(shares[lane] + 0.003).ln(), (shares[VISITOR_LANE] + 0.01).ln(), (commits as f32).ln_1p()]);
+        inputs.extend([
+            (shares[lane] + 0.003).ln(),
+            (shares[VISITOR_LANE] + 0.01).ln(),
+            (commits as f32).ln_1p(),
+            closed,
+        ]);
         inputs
     }
 }
@@ -232,47 +209,4 @@ pub fn likeness(knowledge: &Knowledge, readings: &[Reading; VIEWS], lane: usize)
     let total = knowledge.state.lane_counts.iter().sum::<f32>().max(1.0);
     let lift = readings.iter().map(|reading| reading.lift[lane]).sum::<f32>() / VIEWS as f32;
     (knowledge.state.lane_counts[lane] / total + lift).max(0.0)
-}
-
-impl Measurements {
-    pub fn weigh(&self) -> Weighed {
-        let fitted = &*FITTED;
-        let [message, code, clock] =
-            [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)]
-                .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
-        let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
-        let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
-        let channels = [self.comparable * message, code, clock, passage];
-        Weighed { channels, passages, firsts: self.firsts, stamps: self.stamps }
-    }
-}
-
-impl Weighed {
-    /// What each signal adds to each hypothesis, in the order of `SIGNALS`, after that hypothesis's bias.
-    pub fn hypotheses(&self) -> Vec<(f32, [f32; 6])> {
-        let [message, code, clock, passage] = self.channels;
-        let parts = |kind: &Kind, passage: f32| {
-            let signals = [message, code, clock, passage, self.firsts, self.stamps];
-            (kind.bias, std::array::from_fn(|at| kind.weights[at] * signals[at]))
-        };
-        // A payload can be built from the project's own words, so a familiar passage clears no attack.
-        let attacks = FITTED.attacks.iter().map(|kind| parts(kind, passage.max(0.0)));
-        FITTED.forgers.iter().map(|kind| parts(kind, passage)).chain(attacks).collect()
-    }
-
-    /// The log odds that any hypothesis holds, so that faking one channel does not cancel the others.
-    pub fn log_odds(&self) -> f32 {
-        let odds: Vec<f32> = self.hypotheses().iter().map(|(bias, parts)| bias + parts.iter().sum::<f32>()).collect();
-        add_odds(&odds)
-    }
-
-    /// The log odds that a passage is a payload, whoever wrote the rest.
-    pub fn of_passage(passage: f32, firsts: f32) -> f32 {
-        let odds = |kind: &Kind, passage: f32| kind.bias + kind.weights[3] * passage + kind.weights[4] * firsts;
-        add_odds(&[odds(&FITTED.forgers[3], passage), odds(&FITTED.attacks[1], passage.max(0.0))])
-    }
-
-    pub fn payload(&self) -> f32 {
-        Self::of_passage(self.channels[3], self.firsts)
-    }
 }

@@ -13,6 +13,7 @@ pub mod records;
 mod runs;
 mod scan;
 pub mod taint;
+pub mod weighing;
 
 pub use assess::{Assessed, assess, document};
 pub use conclude::{conclude, unsure};

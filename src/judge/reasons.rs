@@ -2,12 +2,14 @@
 
 use super::{
     Knowledge,
-    evidence::{Evidence, Weighed},
+    evidence::Evidence,
     firsts::Surprise,
+    weighing::{Measurements, Weighed},
 };
 use crate::{
     change::Change,
     features::{
+        mannerisms::{self, COUNT, OF_MESSAGE},
         traits::Scope,
         views::{FOOTPRINT_VIEW, MESSAGE_VIEWS, VIEWS},
     },
@@ -17,11 +19,12 @@ use crate::{
 
 /// A signal is mentioned if it adds this many log odds to a hypothesis that is nearly the likeliest.
 const MIN_PART: f32 = 0.7;
+const MIN_MANNERISM: f32 = 0.3;
 const NEARLY: f32 = 1.5;
 const MAX_REASONS: usize = 7;
 
 /// Strongest first.
-pub fn of(knowledge: &Knowledge, evidence: &Evidence, weighed: &Weighed) -> Vec<String> {
+pub fn of(knowledge: &Knowledge, evidence: &Evidence, measurements: &Measurements, weighed: &Weighed) -> Vec<String> {
     let mut hypotheses = weighed.hypotheses();
     if !evidence.claim.is_member {
         hypotheses.iter_mut().for_each(|(_, parts)| parts[..3].fill(0.0));
@@ -33,9 +36,15 @@ pub fn of(knowledge: &Knowledge, evidence: &Evidence, weighed: &Weighed) -> Vec<
         (0..6).map(|signal| (signal, hypotheses.iter().map(|(_, parts)| parts[signal]).fold(0.0, f32::max))).collect();
     parts.sort_by(|a, b| b.1.total_cmp(&a.1));
     let floor = MIN_PART.min(parts[0].1);
+    let with_mannerisms = |overall: String, among: std::ops::Range<usize>| {
+        let parts = measurements.mannerisms();
+        let mut telling: Vec<_> = among.filter(|&at| parts[at] >= MIN_MANNERISM).collect();
+        telling.sort_by(|&a, &b| parts[b].total_cmp(&parts[a]));
+        [overall].into_iter().chain(telling.into_iter().find_map(|at| mannerism(evidence, at))).collect()
+    };
     let words = |signal: usize| match signal {
-        0 => vec![style(knowledge, evidence, "Its message reads", 0..MESSAGE_VIEWS)],
-        1 => vec![code(knowledge, evidence)],
+        0 => with_mannerisms(style(knowledge, evidence, "Its message reads", 0..MESSAGE_VIEWS), 0..OF_MESSAGE),
+        1 => with_mannerisms(code(knowledge, evidence), OF_MESSAGE..COUNT),
         2 => vec![clock(&evidence.lesson.sighting, evidence.own)],
         3 => passage(evidence, weighed).into_iter().collect(),
         4 => spot(evidence),
@@ -90,6 +99,18 @@ fn code(knowledge: &Knowledge, evidence: &Evidence) -> String {
         }
         None => style(knowledge, evidence, "Its choice of files looks", FOOTPRINT_VIEW..FOOTPRINT_VIEW + 1),
     }
+}
+
+/// `None` unless the author seldom chooses that way.
+fn mannerism(evidence: &Evidence, at: usize) -> Option<String> {
+    let way = |sighting: &Sighting| usize::from(sighting.mannerisms.ways()[at]).checked_sub(1);
+    let (now, wording) = (way(&evidence.lesson.sighting)?, mannerisms::wording(at));
+    let earlier: Vec<_> = evidence.own.iter().filter_map(way).collect();
+    let same = earlier.iter().filter(|&&way| way == now).count();
+    (earlier.len() > 1 && 4 * same < earlier.len()).then(|| {
+        let (name, way, total) = (wording.name, wording.ways[now], earlier.len());
+        format!("{name}: {way}, as in {} of this author's last {total} commits that show it.", how_many(same as u32))
+    })
 }
 
 fn clock(now: &Sighting, own: &[Sighting]) -> String {

@@ -7,10 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::{fusion::FITTED, linalg::quantile};
 
 const KEPT: usize = 2000;
+/// The newest commits set this much of the 90th percentile, so that it follows a team whose habits are changing.
+/// The older ones keep a burst of odd commits from setting it alone.
+const NEWEST: usize = 150;
+const NEWEST_SHARE: f32 = 0.7;
 /// A repository's own figures count as much as the typical ones once it has this many commits. The 99th
 /// percentile rests on a handful of commits, so it takes far more of them to be believed than the 90th.
 const TRUST_BODY: f32 = 60.0;
-const TRUST_TAIL: f32 = 600.0;
+const TRUST_TAIL: f32 = 3000.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Calibration {
@@ -32,8 +36,11 @@ impl Calibration {
         let (count, tail) = (self.recent.len() as f32, &FITTED.tail);
         if count > 0.0 {
             let values = self.recent.make_contiguous();
-            let body = (quantile(values, 0.9) - tail.q90) * count / (count + TRUST_BODY);
-            self.shift = body + (quantile(values, 0.99) - tail.q99 - body) * count / (count + TRUST_TAIL);
+            let newest = &values[values.len().saturating_sub(NEWEST)..];
+            let (q90, q99) = (quantile(values, 0.9), quantile(values, 0.99));
+            let body = q90 + NEWEST_SHARE * (quantile(newest, 0.9) - q90) - tail.q90;
+            let spread = (q99 - q90) - (tail.q99 - tail.q90);
+            self.shift = body * count / (count + TRUST_BODY) + spread * count / (count + TRUST_TAIL);
         }
     }
 

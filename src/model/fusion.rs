@@ -56,6 +56,14 @@ impl Channel {
         let hidden = self.units.iter().map(|unit| unit[1] * softsign(unit[0] + dot(&unit[2..])));
         self.direct[0] + dot(&self.direct[1..]) + hidden.sum::<f32>()
     }
+
+    /// How much lower the evidence would be if one input were 0.
+    pub fn part(&self, inputs: &[f32], at: usize) -> f32 {
+        let mut without = inputs.to_vec();
+        let Some(input) = without.get_mut(at) else { return 0.0 };
+        *input = 0.0;
+        self.evidence(inputs) - self.evidence(&without)
+    }
 }
 
 fn softsign(value: f32) -> f32 {

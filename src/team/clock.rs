@@ -7,6 +7,8 @@ const DAY: u32 = 86_400;
 const DAYLIGHT_SAVING: i16 = 60;
 /// How many commits in a row make a way of committing a habit.
 const STREAK: usize = 8;
+/// What is left of the evidence when the author hardly ever commits this way.
+const NEW_ROUTE_TRUST: f32 = 0.3;
 
 /// A share of earlier commits, with each older one counting `decay` times less.
 struct Share {
@@ -44,11 +46,22 @@ fn is_summer(sighting: &Sighting) -> bool {
     (82.0..303.0).contains(&(f64::from(sighting.time / DAY) % 365.2425))
 }
 
-/// Whether the author hardly ever makes commits this way, as on a branch of a project that squashes.
-pub fn is_new_route(now: &Sighting, own: &[Sighting]) -> bool {
-    let recent = || own.iter().rev().filter(|past| !past.is_merge()).take(4 * STREAK);
-    let direct = recent().filter(|past| past.route() == Route::Author).count();
-    now.route() == Route::Author && direct * 4 < recent().count()
+/// How far the author's history speaks for a commit's message and for its clock, each from 0 to 1. On a branch of a
+/// project that squashes, it holds only pull requests' titles, dated in a browser's time zone.
+pub fn comparable(now: &Sighting, own: &[Sighting]) -> [f32; 2] {
+    if now.route() != Route::Author {
+        return [1.0; 2];
+    }
+    let recent = |count: usize| own.iter().rev().filter(|past| !past.is_merge()).take(count);
+    let direct = |count: usize| recent(count).filter(|past| past.route() == Route::Author).count();
+    let message = if 4 * direct(4 * STREAK) < recent(4 * STREAK).count() { NEW_ROUTE_TRUST } else { 1.0 };
+    let clock = match (direct(8 * STREAK), now.zone) {
+        (2.., _) => 1.0,
+        // Servers and containers keep UTC wherever their user lives.
+        (_, 0) => NEW_ROUTE_TRUST,
+        _ => 2.0 * NEW_ROUTE_TRUST,
+    };
+    [message, clock]
 }
 
 /// The clock channel's measurements. `own` and `visitors` are oldest first.

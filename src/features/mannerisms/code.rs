@@ -16,32 +16,32 @@ const MIN_LINES: usize = 8;
 const NEVER_ALWAYS: &[&str] = &["never", "sometimes", "always"];
 
 pub const ALL: [Mannerism<Code>; 15] = [
-    mannerism("tests", &["none", "beside other code", "only tests"], |c| either(c.has_other_files, c.has_tests)),
+    mannerism("Tests", &["none", "beside other code", "only tests"], |c| either(c.has_other_files, c.has_tests)),
     mannerism(
-        "lines removed for each one added",
+        "Lines removed for each one added",
         &["almost none", "a few", "up to half", "up to one", "about one", "more than one"],
         |c| (c.added + c.removed > 0).then(|| above(20 * c.removed / (c.added + 1), &[0, 3, 10, 19, 24])),
     ),
-    mannerism("lines deleted with nothing in their place", YES_NO, |c| whether(c.added + c.removed > 0, c.deletes)),
-    mannerism("spaces at the end of a line", YES_NO, |c| whether(c.lines > 0, c.trailing_spaces)),
-    mannerism("spaces on a blank line", YES_NO, |c| whether(c.lines > 0, c.padded_blank)),
-    mannerism("two blank lines in a row", YES_NO, |c| whether(c.lines > 0, c.double_blank)),
-    mannerism("share of blank lines", &["almost none", "about a tenth", "about a fifth", "a quarter or more"], |c| {
+    mannerism("Lines deleted with nothing in their place", YES_NO, |c| whether(c.added + c.removed > 0, c.deletes)),
+    mannerism("Spaces at the end of a line", YES_NO, |c| whether(c.lines > 0, c.trailing_spaces)),
+    mannerism("Spaces on a blank line", YES_NO, |c| whether(c.lines > 0, c.padded_blank)),
+    mannerism("Two blank lines in a row", YES_NO, |c| whether(c.lines > 0, c.double_blank)),
+    mannerism("Share of blank lines", &["almost none", "about a tenth", "about a fifth", "a quarter or more"], |c| {
         (c.lines > 12).then(|| above(20 * c.blanks / c.lines, &[0, 2, 4]))
     }),
-    mannerism("blank line before `return`", NEVER_ALWAYS, |c| either(c.returns[0], c.returns[1])),
-    mannerism("line of code over 100 columns", YES_NO, |c| whether(c.lines > MIN_LINES, c.widest_code > 101)),
-    mannerism("space between a keyword and its bracket", NEVER_ALWAYS, |c| {
+    mannerism("Blank line before `return`", NEVER_ALWAYS, |c| either(c.returns[0], c.returns[1])),
+    mannerism("Line of code over 100 columns", YES_NO, |c| whether(c.lines > MIN_LINES, c.widest_code > 101)),
+    mannerism("Space between a keyword and its bracket", NEVER_ALWAYS, |c| {
         let has = |forms: [&str; 3]| forms.iter().any(|form| c.code.contains_str(form));
         either(has(["if(", "for(", "while("]), has(["if (", "for (", "while ("]))
     }),
-    mannerism("widest comment", &["up to 73", "74 to 80", "81 to 90", "91 to 100", "over 100"], |c| {
+    mannerism("Widest comment", &["up to 73", "74 to 80", "81 to 90", "91 to 100", "over 100"], |c| {
         (c.widest_comment > 60).then(|| above(c.widest_comment, &[73, 80, 90, 100]))
     }),
-    mannerism("full stop after a comment", YES_NO, |c| c.comments_have(&[".\n"])),
+    mannerism("Full stop after a comment", YES_NO, |c| c.comments_have(&[".\n"])),
     mannerism("\"we\" in a comment", YES_NO, |c| c.comments_have(&[" we ", "We "])),
     mannerism("\"n't\" in a comment", YES_NO, |c| c.comments_have(&["n't"])),
-    mannerism("spaces between a comment's sentences", &["one", "two"], |c| {
+    mannerism("Spaces between a comment's sentences", &["one", "two"], |c| {
         whether(c.comments.contains_str(". "), c.comments.contains_str(".  "))
     }),
 ];

@@ -6,7 +6,7 @@ use super::{Mannerism, YES_NO, above, mannerism, whether};
 use crate::features::text;
 
 const LETTERS: &[&str] = &["capital", "small", "not a letter"];
-const VERB_FORMS: &[&str] = &["as in \"add\"", "as in \"added\"", "as in \"adding\"", "as in \"adds\""];
+const VERB_FORMS: &[&str] = &["like \"add\"", "like \"added\"", "like \"adding\"", "like \"adds\""];
 const PREFIXES: &[&str] = &["none", "[area]", "type(scope):", "a/path:", "two words:", "a.file:", "area:"];
 const MARKS: &[&str] = &["backticks", "double quotes", "single quotes", "brackets after a call", "none"];
 const VERB_STEMS: [&str; 20] = [
@@ -37,42 +37,42 @@ const MIN_BODY: usize = 90;
 const MIN_WRAP: usize = 55;
 
 pub const ALL: [Mannerism<Message>; 17] = [
-    mannerism("subject's prefix", PREFIXES, |m| Some(m.prefix)),
-    mannerism("subject's first letter", LETTERS, |m| letter(&m.summary).filter(|_| m.prefix == 0)),
-    mannerism("first letter after the subject's prefix", LETTERS, |m| letter(&m.summary).filter(|_| m.prefix != 0)),
-    mannerism("subject's verb", VERB_FORMS, |m| verb_form(&m.summary)),
-    mannerism("ending of the subject's first word", &["other", "-ed", "-ing", "-s"], |m| {
+    mannerism("Subject's prefix", PREFIXES, |m| Some(m.prefix)),
+    mannerism("Subject's first letter", LETTERS, |m| letter(&m.summary).filter(|_| m.prefix == 0)),
+    mannerism("First letter after the subject's prefix", LETTERS, |m| letter(&m.summary).filter(|_| m.prefix != 0)),
+    mannerism("Subject's verb", VERB_FORMS, |m| verb_form(&m.summary)),
+    mannerism("Ending of the subject's first word", &["other", "-ed", "-ing", "-s"], |m| {
         let word = m.summary.fields().next()?;
         let ending = ["ed", "ing", "s"].iter().position(|ending| word.ends_with_str(ending));
         Some(ending.filter(|_| !word.ends_with(b"ss")).map_or(0, |ending| 1 + ending))
     }),
-    mannerism("full stop after the subject", YES_NO, |m| whether(true, m.subject.ends_with(b"."))),
+    mannerism("Full stop after the subject", YES_NO, |m| whether(true, m.subject.ends_with(b"."))),
     mannerism(
-        "subject's length",
+        "Subject's length",
         &["up to 18", "19 to 30", "31 to 42", "43 to 52", "53 to 64", "65 to 73", "over 73"],
         |m| Some(above(m.subject.len(), &[18, 30, 42, 52, 64, 73])),
     ),
-    mannerism("comma in the subject", YES_NO, |m| whether(true, m.subject.contains(&b','))),
-    mannerism("issue number in the subject", &["none", "at the start", "further on"], |m| {
+    mannerism("Comma in the subject", YES_NO, |m| whether(true, m.subject.contains(&b','))),
+    mannerism("Issue number in the subject", &["none", "at the start", "further on"], |m| {
         let number = m.subject.windows(2).position(|pair| pair[0] == b'#' && pair[1].is_ascii_digit());
         Some(number.map_or(0, |at| 1 + usize::from(at > 8)))
     }),
-    mannerism("article in the subject", YES_NO, |m| {
+    mannerism("Article in the subject", YES_NO, |m| {
         whether(text::words(&m.summary).count() > 4, has_word(&m.summary, &["the", "a", "an"]))
     }),
-    mannerism("way of marking names", MARKS, |m| {
+    mannerism("Way of marking names", MARKS, |m| {
         let parts = || [&m.subject, &m.body].into_iter();
         let is_name = |(_, word): (usize, &[u8])| word.contains(&b'_') || text::parts(word).count() > 1;
         let mark = ["`", "\"", " '", "()"].iter().position(|mark| parts().any(|part| part.contains_str(mark)));
         mark.or_else(|| parts().flat_map(|part| text::words(part)).any(is_name).then_some(4))
     }),
-    mannerism("body's widest line", &["up to 66", "67 to 72", "73 to 76", "77 to 80", "81 to 100", "over 100"], |m| {
+    mannerism("Body's widest line", &["up to 66", "67 to 72", "73 to 76", "77 to 80", "81 to 100", "over 100"], |m| {
         m.widest(|line| !line.starts_with(b" ")).map(|width| above(width, &[66, 72, 76, 80, 100]))
     }),
-    mannerism("unwrapped paragraph in the body", YES_NO, |m| {
+    mannerism("Unwrapped paragraph in the body", YES_NO, |m| {
         m.widest(|line| line[0].is_ascii_alphabetic()).map(|width| above(width, &[85]))
     }),
-    mannerism("spaces between the body's sentences", &["one", "two"], |m| {
+    mannerism("Spaces between the body's sentences", &["one", "two"], |m| {
         let follows =
             |gap: &str| m.body.find_iter(gap).any(|at| letter(&m.body[at + gap.len()..]).is_some_and(|l| l < 2));
         whether(follows(". ") || follows(".  "), follows(".  "))
@@ -80,12 +80,12 @@ pub const ALL: [Mannerism<Message>; 17] = [
     mannerism("\"we\" in the body", YES_NO, |m| {
         whether(m.body.len() > MIN_BODY, has_word(&m.body, &["we", "our", "us"]))
     }),
-    mannerism("body's name for the commit", &["none", "this commit", "this PR", "this patch", "this change"], |m| {
+    mannerism("Body's name for the commit", &["none", "this commit", "this PR", "this patch", "this change"], |m| {
         let name =
             ["his commit", "his PR", "his patch", "his change"].iter().position(|name| m.body.contains_str(name));
         (m.body.len() > MIN_BODY).then(|| name.map_or(0, |name| 1 + name))
     }),
-    mannerism("verb in the body's list", VERB_FORMS, |m| {
+    mannerism("Verb in the body's list", VERB_FORMS, |m| {
         m.body.lines().rev().find_map(|line| verb_form(line.strip_prefix(b"* ").or(line.strip_prefix(b"- "))?))
     }),
 ];

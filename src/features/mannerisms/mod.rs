@@ -98,15 +98,17 @@ mod tests {
     fn a_message_shows_only_the_choices_that_came_up() {
         let found = read(b"docs(api): Added `retry`.");
         for expected in [
-            ("subject's prefix", "type(scope):"),
-            ("first letter after the subject's prefix", "capital"),
-            ("subject's verb", "as in \"added\""),
-            ("full stop after the subject", "yes"),
-            ("way of marking names", "backticks"),
+            ("Subject's prefix", "type(scope):"),
+            ("First letter after the subject's prefix", "capital"),
+            ("Subject's verb", "like \"added\""),
+            ("Full stop after the subject", "yes"),
+            ("Way of marking names", "backticks"),
         ] {
             assert!(found.contains(&expected), "{expected:?} in {found:?}");
         }
-        assert!(found.iter().all(|(name, _)| !name.contains("body") && *name != "subject's first letter"));
+        assert!(
+            found.iter().all(|(name, _)| !name.to_lowercase().contains("body") && *name != "Subject's first letter")
+        );
     }
 
     #[test]

@@ -1,0 +1,84 @@
+//! Weighs a commit's measurements into the odds that someone else made it.
+
+use crate::{
+    features::mannerisms::{COUNT, OF_MESSAGE},
+    model::fusion::{FITTED, Kind, add_odds},
+};
+
+/// The evidence of a commit with no passage at all.
+pub const NO_PASSAGE: f32 = -8.0;
+
+/// The inputs of the fitted channels. An empty one has nothing to say. `message` and `code` start with their
+/// mannerisms.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Measurements {
+    pub message: Vec<f32>,
+    pub code: Vec<f32>,
+    pub clock: Vec<f32>,
+    pub passages: Vec<Vec<f32>>,
+    pub firsts: f32,
+    pub stamps: f32,
+    /// How far the author's history speaks for this commit's message, and for its clock.
+    pub comparable: [f32; 2],
+}
+
+/// The evidence of each channel, in log odds.
+#[derive(Clone, Debug)]
+pub struct Weighed {
+    /// The message, the code, the clock and the most foreign passage.
+    pub channels: [f32; 4],
+    pub passages: Vec<f32>,
+    pub firsts: f32,
+    pub stamps: f32,
+}
+
+impl Measurements {
+    /// How much each mannerism adds to the evidence of its channel.
+    pub fn mannerisms(&self) -> Vec<f32> {
+        let channels = [(&FITTED.message, &self.message, OF_MESSAGE), (&FITTED.code, &self.code, COUNT - OF_MESSAGE)];
+        let parts =
+            channels.into_iter().flat_map(|(channel, inputs, count)| (0..count).map(|at| channel.part(inputs, at)));
+        parts.collect()
+    }
+
+    pub fn weigh(&self) -> Weighed {
+        let fitted = &*FITTED;
+        let [message, code, clock] =
+            [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)]
+                .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
+        let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
+        let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
+        let channels = [self.comparable[0] * message, code, self.comparable[1] * clock, passage];
+        Weighed { channels, passages, firsts: self.firsts, stamps: self.stamps }
+    }
+}
+
+impl Weighed {
+    /// What each signal adds to each hypothesis, in the order of `SIGNALS`, after that hypothesis's bias.
+    pub fn hypotheses(&self) -> Vec<(f32, [f32; 6])> {
+        let [message, code, clock, passage] = self.channels;
+        let parts = |kind: &Kind, passage: f32| {
+            let signals = [message, code, clock, passage, self.firsts, self.stamps];
+            (kind.bias, std::array::from_fn(|at| kind.weights[at] * signals[at]))
+        };
+        // A payload can be built from the project's own words, so a familiar passage clears no attack.
+        let attacks = FITTED.attacks.iter().map(|kind| parts(kind, passage.max(0.0)));
+        FITTED.forgers.iter().map(|kind| parts(kind, passage)).chain(attacks).collect()
+    }
+
+    /// The log odds that any hypothesis holds, so that faking one channel does not cancel the others.
+    pub fn log_odds(&self) -> f32 {
+        let odds: Vec<f32> = self.hypotheses().iter().map(|(bias, parts)| bias + parts.iter().sum::<f32>()).collect();
+        add_odds(&odds)
+    }
+
+    /// The log odds that a passage is a payload, whoever wrote the rest.
+    pub fn of_passage(passage: f32, firsts: f32) -> f32 {
+        let odds = |kind: &Kind, passage: f32| kind.bias + kind.weights[3] * passage + kind.weights[4] * firsts;
+        add_odds(&[odds(&FITTED.forgers[3], passage), odds(&FITTED.attacks[1], passage.max(0.0))])
+    }
+
+    pub fn payload(&self) -> f32 {
+        Self::of_passage(self.channels[3], self.firsts)
+    }
+}
