@@ -63,7 +63,7 @@ impl Replay<'_> {
             findings: Vec::new(),
         };
         // The others are no steps of the learner, so that a ref or a filter never changes another commit's verdict.
-        let steps: Vec<_> = plan.trusted.into_iter().map(|commit| Step { commit, learn: true }).collect();
+        let steps = Step::all(plan.trusted);
         let mut learner = Learner::new(self.objects, self.settings, self.decisions, knowledge);
         learner.run(&steps, &mut collector, &|_, _| {})?;
         collector.judge_others(&learner.knowledge, usize::MAX);

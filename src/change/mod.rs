@@ -115,7 +115,17 @@ impl Change {
     /// For a merge, only what no parent has.
     pub fn read(reader: &Reader, commit: &Commit, deadline: Option<Instant>) -> Result<Self> {
         OutOfTime::check(deadline)?;
-        let paths = reader.changed_paths(commit)?;
+        let mut change = Self::of_paths(reader, reader.changed_paths(commit)?, deadline)?;
+        if commit.is_merge() {
+            // Resolving a conflict by choosing among the parents' lines writes nothing.
+            change.files.retain(|file| !file.is_plain_edit() || file.added().any(|line| line.weight > 0));
+        }
+        change.mark_moved_lines();
+        Ok(change)
+    }
+
+    /// The change at some paths, with no line marked as moved between them.
+    pub fn of_paths(reader: &Reader, paths: Vec<PathChange>, deadline: Option<Instant>) -> Result<Self> {
         let only = |entry: fn(&PathChange) -> Option<Entry>| -> IdSet {
             paths.iter().filter_map(entry).map(|entry| entry.id).collect()
         };
@@ -133,11 +143,6 @@ impl Change {
             };
             change.read_file(reader, path, status);
         }
-        if commit.is_merge() {
-            // Resolving a conflict by choosing among the parents' lines writes nothing.
-            change.files.retain(|file| !file.is_plain_edit() || file.added().any(|line| line.weight > 0));
-        }
-        change.mark_moved_lines();
         Ok(change)
     }
 

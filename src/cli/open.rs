@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{output, progress::with_progress};
 use crate::{
-    git::{Config, FAULT_REMEDY, Id, Repository},
+    git::{Config, FAULT_REMEDY, Id, IdSet, Repository},
     hook::arrivals::decisions_for_training,
     judge::{Decisions, Knowledge},
     report::words::count,
@@ -102,6 +102,14 @@ impl Opened {
             output::note("The model is behind the default branch; `softid train` brings it up to date.");
         }
         Ok(knowledge)
+    }
+
+    /// A model with the verdicts of commits that training only skimmed on the way to `tip`.
+    pub fn revisit(&self, tip: Id, commits: &IdSet) -> Result<Knowledge> {
+        let (objects, decisions) = (self.repo.objects(), decisions_for_training(&self.repo, tip)?);
+        with_progress("Going back", |progress| {
+            train::revisit(objects, &self.settings, &decisions, tip, commits, progress)
+        })
     }
 
     pub fn train(&self, rev: Option<&str>) -> Result<Knowledge> {

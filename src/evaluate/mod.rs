@@ -78,26 +78,21 @@ impl Replay<'_> {
     pub fn run(&self, tip: Id, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Vec<Case>> {
         train::require_whole_history(self.objects)?;
         let history = self.objects.history(&[tip], |_| false)?.commits;
-        let total = history.len();
+        let first = history.len() - self.commits.min(history.len() / 2);
+        let team = self.closed_to.map(|size| busiest(&history[first..], size));
+        let is_let_in = |commit: &Commit| team.as_ref().is_none_or(|team| team.contains(&commit.author.name));
+        let steps: Vec<_> = history.into_iter().map(|commit| Step { learn: is_let_in(&commit), commit }).collect();
+        let mut learner = Learner::new(self.objects, self.settings, self.decisions, Knowledge::new(self.settings));
+        let recent = learner.skim(&steps, first)?;
         let mut forger = Forger {
             replay: self,
-            skip: total - self.commits.min(total / 2),
+            skip: first - (steps.len() - recent.len()),
             foreign: self.foreign.map(|(objects, tip)| Foreign::new(objects, tip)).transpose()?,
             rng: fastrand::Rng::with_seed(self.seed),
             snapshot: None,
             cases: Vec::new(),
         };
-        let team = self.closed_to.map(|size| busiest(&history[forger.skip..], size));
-        let step = |commit: Commit| Step {
-            learn: team.as_ref().is_none_or(|team| team.contains(&commit.author.name)),
-            commit,
-        };
-        let steps: Vec<_> = history.into_iter().map(step).collect();
-        Learner::new(self.objects, self.settings, self.decisions, Knowledge::new(self.settings)).run(
-            &steps,
-            &mut forger,
-            progress,
-        )?;
+        learner.run(recent, &mut forger, progress)?;
         Ok(forger.cases)
     }
 }

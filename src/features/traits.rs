@@ -39,7 +39,7 @@ traits! {
     Decodes: Line, 0.3, "mentions decoding data";
     Connects: Line, 0.4, "mentions making a network request";
     Uploads: Line, 0.2, "sends data out with a command-line client";
-    NewHost: Line, 0.5, "names a host that the repository has never named";
+    NewHost: Line, 0.5, "names a host that is new to the repository";
     BareAddress: Line, 0.1, "has a URL with a bare public IP address";
     Credentials: Line, 0.3, "mentions credentials";
     DumpsSecrets: Line, 0.1, "takes every secret or environment variable at once";

@@ -44,6 +44,11 @@ pub fn conclude(
             Cause::Young,
             &format!("Too little history to compare with: it takes {MIN_COMMITS} commits."),
         ),
+        Assessment::Skimmed => unsure(
+            commit,
+            Cause::Young,
+            "It is older than the history that the model judged; `softid explain` goes back for it.",
+        ),
         Assessment::Unreadable(cause) => unsure(commit, Cause::Unreadable, cause),
     };
     if decisions.rejected.contains(commit.id, digest) {

@@ -25,6 +25,10 @@ pub struct Changes {
 }
 
 impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty() && self.digests.is_empty()
+    }
+
     pub fn contains(&self, id: Id, digest: Option<&str>) -> bool {
         self.ids.contains(&id) || digest.is_some_and(|digest| self.digests.contains(digest))
     }

@@ -65,10 +65,14 @@ impl Counts {
 impl Rarity {
     pub fn learn(&mut self, sighting: &Sighting, by_extension: &BTreeMap<u32, Traits>) {
         self.all.add(sighting.traits);
-        self.committers.insert(sighting.committer);
+        self.learn_committer(sighting);
         for (&extension, &traits) in by_extension {
             self.by_extension.entry(extension).or_default().add(traits);
         }
+    }
+
+    pub fn learn_committer(&mut self, sighting: &Sighting) {
+        self.committers.insert(sighting.committer);
     }
 
     pub fn knows_committer(&self, sighting: &Sighting) -> bool {
@@ -93,7 +97,10 @@ impl Rarity {
             let here = smooth(self.all.of(which), self.all.commits, typical, TRUST_REPOSITORY);
             let (earlier, out_of) = match which.scope() {
                 Scope::Line => kind.map_or((0, 0), |counts| (counts.of(which), counts.commits)),
-                _ => (own.iter().filter(|past| { past.traits }.has(which)).count() as u32, own.len() as u32),
+                scope => {
+                    let known = own.iter().rev().take_while(|past| scope == Scope::Stamp || !past.is_skimmed());
+                    known.fold((0, 0), |(with, all), past| (with + u32::from({ past.traits }.has(which)), all + 1))
+                }
             };
             // Even the longest clean record leaves room for a first time, and anyone may get a new laptop.
             let floor = match which.scope() {

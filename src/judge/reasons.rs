@@ -161,7 +161,7 @@ fn spot(evidence: &Evidence) -> Vec<String> {
     let word = |surprise: &Surprise| match spot.lines.iter().find(|(_, traits)| traits.has(surprise.which)) {
         Some((line, _)) if surprise.which.scope() == Scope::Line => {
             let compared = match surprise.out_of {
-                0 => "no earlier commit wrote in this kind of file".to_owned(),
+                0 => "none of the commits learned wrote in this kind of file".to_owned(),
                 1 => format!(
                     "the one earlier commit to this kind of file {}",
                     ["did not", "did too"][surprise.earlier.min(1) as usize]

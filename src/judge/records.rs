@@ -22,6 +22,8 @@ pub enum Assessment {
     CleanMerge,
     /// Too little had been learned.
     Young,
+    /// It is from the old part of a long history, which was learned without being judged.
+    Skimmed,
     Unreadable(String),
 }
 
@@ -71,6 +73,9 @@ impl Assessment {
     }
 }
 
+/// In place of an offset, since most of a long history has nothing else to keep.
+const SKIMMED: u32 = u32::MAX;
+
 type Key = [u8; 20];
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -98,10 +103,21 @@ impl Records {
     }
 
     pub fn get(&self, id: Id) -> Option<Assessment> {
-        self.data.read(self.offset(id)? as usize, |bytes| postcard::from_bytes(bytes).ok())
+        match self.offset(id)? {
+            SKIMMED => Some(Assessment::Skimmed),
+            offset => self.data.read(offset as usize, |bytes| postcard::from_bytes(bytes).ok()),
+        }
+    }
+
+    pub fn is_skimmed(&self, id: Id) -> bool {
+        self.offset(id) == Some(SKIMMED)
     }
 
     pub fn insert(&mut self, id: Id, assessment: &Assessment) -> Result<()> {
+        if let Assessment::Skimmed = assessment {
+            self.recent.insert(key(id), SKIMMED);
+            return Ok(());
+        }
         self.recent.insert(key(id), self.data.end().try_into()?);
         postcard::to_io(assessment, self.data.tail())?;
         Ok(())

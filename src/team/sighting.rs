@@ -42,6 +42,7 @@ const BY_HOST: u8 = 2;
 const SIGNED: u8 = 4;
 const MEASURED: u8 = 8;
 const MERGE: u8 = 16;
+const SKIMMED: u8 = 32;
 
 impl Sighting {
     pub fn of(commit: &Commit) -> Self {
@@ -69,7 +70,8 @@ impl Sighting {
 
     /// Takes a patch to be committed the way that its author's last commit was.
     pub fn assume_committed_like(&mut self, last: &Self) {
-        (self.committer, self.flags) = (last.committer, self.flags & MEASURED | last.flags & !(MEASURED | MERGE));
+        (self.committer, self.flags) =
+            (last.committer, self.flags & MEASURED | last.flags & (BY_AUTHOR | BY_HOST | SIGNED));
     }
 
     pub fn route(&self) -> Route {
@@ -86,6 +88,15 @@ impl Sighting {
 
     pub fn is_merge(&self) -> bool {
         self.flags & MERGE != 0
+    }
+
+    /// Whether its diff went unread, so that only its stamps and message are known.
+    pub fn is_skimmed(&self) -> bool {
+        self.flags & SKIMMED != 0
+    }
+
+    pub fn mark_skimmed(&mut self) {
+        self.flags |= SKIMMED;
     }
 
     /// Whether `fit` is filled in.

@@ -1,25 +1,22 @@
 //! Walks a history in order, assessing each batch of commits just before learning it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::teach::Taught;
+use super::{
+    read_ahead::{self, ReadAhead},
+    teach::Taught,
+};
 use crate::{
     change::Change,
-    git::{Commit, Objects, Reader, parse_mailmap},
+    git::{Commit, Objects, parse_mailmap},
     judge::{Assessed, Decisions, Knowledge, assess, knowledge::Held, records::Assessment},
     settings::Settings,
 };
 
-/// Commits are read this many ahead of the learning, each thread taking a run that shares delta chains.
+/// Commits are read this many ahead of the learning.
 const CHUNK: usize = 512;
-const RUN: usize = 256;
-/// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
-const CHUNK_BYTES: usize = 192 << 20;
-const BATCH_BYTES: usize = 64 << 20;
 /// Commits assessed by the same model. In a push, too, the model lacks the commits just before.
 const MAX_BATCH: usize = 64;
 const ASSESSED_TOGETHER: usize = 16;
@@ -30,6 +27,13 @@ pub struct Step {
     pub commit: Commit,
     /// If not, the commit is judged and leaves no trace.
     pub learn: bool,
+}
+
+impl Step {
+    /// Steps that learn each of the commits.
+    pub fn all(commits: Vec<Commit>) -> Vec<Self> {
+        commits.into_iter().map(|commit| Self { commit, learn: true }).collect()
+    }
 }
 
 /// A commit just after it was assessed.
@@ -51,9 +55,11 @@ impl Observer for () {
 }
 
 pub struct Learner<'a> {
-    objects: &'a Objects,
+    pub(super) objects: &'a Objects,
     settings: &'a Settings,
-    decisions: &'a Decisions,
+    pub(super) decisions: &'a Decisions,
+    /// How many more commits to learn before their verdicts are kept.
+    pub(super) warm_up: usize,
     pub knowledge: Knowledge,
     /// Files, or whole commits, that could not be read.
     pub unreadable: usize,
@@ -61,7 +67,7 @@ pub struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     pub fn new(objects: &'a Objects, settings: &'a Settings, decisions: &'a Decisions, knowledge: Knowledge) -> Self {
-        Self { objects, settings, decisions, knowledge, unreadable: 0 }
+        Self { objects, settings, decisions, warm_up: 0, knowledge, unreadable: 0 }
     }
 
     /// The steps come parents first.
@@ -71,30 +77,31 @@ impl<'a> Learner<'a> {
         observer: &mut dyn Observer,
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<()> {
-        let learned = || steps.iter().filter(|step| step.learn).map(|step| &step.commit);
-        let was_pushed = |commit: &&Commit| self.decisions.arrivals.contains_key(&commit.id);
-        let founding = learned().take_while(|commit| !was_pushed(commit)).last();
-        let is_founded = self.decisions.arrivals.keys().any(|&id| self.knowledge.records.contains(id));
-        self.learn_mailmap(founding.filter(|_| !is_founded), true);
-
+        self.learn_founding_mailmap(steps);
         let objects = self.objects;
+        let read = |chunk: &[Step]| read_ahead::read(objects, &Vec::from_iter(chunk.iter().map(|step| &step.commit)));
         let mut chunks = steps.chunks(CHUNK);
-        let mut current = chunks.next().map(|chunk| (chunk, read(objects, chunk)));
+        let mut current = chunks.next().map(|chunk| (chunk, read(chunk)));
         let mut done = 0;
         while let Some((chunk, changes)) = current {
             let next = chunks.next();
-            let (result, next) = rayon::join(
-                || self.run_chunk(chunk, changes, observer),
-                || next.map(|chunk| (chunk, read(objects, chunk))),
-            );
+            let (result, next) =
+                rayon::join(|| self.run_chunk(chunk, changes, observer), || next.map(|chunk| (chunk, read(chunk))));
             result?;
             done += chunk.len();
             progress(done as u64, steps.len() as u64);
             current = next;
         }
         self.release_held();
-        self.learn_mailmap(learned().next_back(), false);
+        self.learn_mailmap(learned(steps).next_back(), false);
         Ok(())
+    }
+
+    /// Only a `.mailmap` from before the hook was installed may join two members.
+    pub(super) fn learn_founding_mailmap(&mut self, steps: &[Step]) {
+        let founding = learned(steps).take_while(|commit| !self.decisions.arrivals.contains_key(&commit.id)).last();
+        let is_founded = self.decisions.arrivals.keys().any(|&id| self.knowledge.records.contains(id));
+        self.learn_mailmap(founding.filter(|_| !is_founded), true);
     }
 
     fn learn_mailmap(&mut self, commit: Option<&Commit>, may_join_members: bool) {
@@ -108,14 +115,12 @@ impl<'a> Learner<'a> {
         while start < steps.len() {
             // A young history changes too fast for large batches.
             let mut room = (self.knowledge.state.learned as usize / 16).clamp(1, MAX_BATCH);
-            let (mut changes, mut bytes) = (Vec::new(), 0);
-            while let Some(step) = steps.get(start + changes.len()).filter(|_| room > 0 && bytes < BATCH_BYTES) {
-                let read_now = || self.objects.with_reader(|reader| Change::read(reader, &step.commit, None));
-                let change = ahead.next().flatten().unwrap_or_else(read_now);
-                room -= usize::from(step.learn);
-                bytes += change.as_ref().map_or(0, Change::bytes);
-                changes.push(change);
-            }
+            let batch = steps[start..].iter().take_while(|step| {
+                let has_room = room > 0;
+                room -= usize::from(has_room && step.learn);
+                has_room
+            });
+            let changes = read_ahead::take(&mut ahead, self.objects, batch.map(|step| &step.commit));
             self.run_batch(&steps[start..start + changes.len()], &changes, observer)?;
             start += changes.len();
         }
@@ -134,12 +139,9 @@ impl<'a> Learner<'a> {
             inputs.par_chunks(ASSESSED_TOGETHER).flat_map_iter(|inputs| assess(knowledge, inputs)).collect();
         let mut is_taught = Vec::with_capacity(steps.len());
         for ((step, change), assessed) in steps.iter().zip(changes).zip(&mut assessed) {
-            match change {
-                Ok(change) => self.unreadable += change.unread().count(),
-                Err(error) => {
-                    self.unreadable += 1;
-                    assessed.assessment = Assessment::unreadable(error);
-                }
+            self.unreadable += read_ahead::unread(change);
+            if let Err(error) = change {
+                assessed.assessment = Assessment::unreadable(error);
             }
             assessed.inherit(step.commit.id, self.knowledge.state.taint.iter());
             is_taught.push(step.learn && self.admit(&step.commit, change.as_ref().unwrap_or(&nothing), assessed)?);
@@ -161,23 +163,19 @@ impl<'a> Learner<'a> {
         Ok(())
     }
 
-    fn taught<'b>(&self, commit: &'b Commit, change: &Change, assessed: &'b Assessed) -> Taught<'b> {
+    pub(super) fn taught<'b>(&self, commit: &'b Commit, change: &Change, assessed: &'b Assessed) -> Taught<'b> {
         let arrival = self.decisions.arrivals.get(&commit.id).copied();
         Taught { commit, lesson: &assessed.lesson, arrival, has_content: !change.files.is_empty() }
     }
 
     /// Records a commit of the default branch, and says whether it may be learned now.
     fn admit(&mut self, commit: &Commit, change: &Change, assessed: &Assessed) -> Result<bool> {
-        self.knowledge.records.insert(commit.id, &assessed.assessment.brief())?;
+        let kept = if self.warm_up > 0 { Assessment::Skimmed } else { assessed.assessment.brief() };
+        self.warm_up = self.warm_up.saturating_sub(1);
+        self.knowledge.records.insert(commit.id, &kept)?;
         self.drop_reverted(commit, change);
+        self.advance_to(commit);
         let state = &mut self.knowledge.state;
-        state.tip = Some(commit.id);
-        // One wild date must not end every probation at once, nor stop the clock for good.
-        if commit.committer.time <= self.decisions.now {
-            state.clock += (commit.committer.time - state.latest).clamp(0, PROBATION / 3);
-            state.latest = state.latest.max(commit.committer.time);
-        }
-
         let is_suspect = assessed.is_suspect(self.settings) || self.decisions.flagged.contains(&commit.id);
         let digest = (is_suspect || self.decisions.has_digests()).then(|| change.digest(commit));
         let is_rejected = self.decisions.rejected.contains(commit.id, digest.as_deref());
@@ -196,6 +194,16 @@ impl<'a> Learner<'a> {
             self.calibrate(scored.is_member, *log_odds);
         }
         Ok(true)
+    }
+
+    pub(super) fn advance_to(&mut self, commit: &Commit) {
+        let state = &mut self.knowledge.state;
+        state.tip = Some(commit.id);
+        // One wild date must not end every probation at once, nor stop the clock for good.
+        if commit.committer.time <= self.decisions.now {
+            state.clock += (commit.committer.time - state.latest).clamp(0, PROBATION / 3);
+            state.latest = state.latest.max(commit.committer.time);
+        }
     }
 
     fn calibrate(&mut self, is_member: bool, log_odds: f32) {
@@ -251,20 +259,6 @@ impl<'a> Learner<'a> {
     }
 }
 
-/// A commit's change, unless there was no room to read it ahead.
-type ReadAhead = Option<Result<Change>>;
-
-fn read(objects: &Objects, steps: &[Step]) -> Vec<ReadAhead> {
-    let run = steps.len().div_ceil(rayon::current_num_threads()).clamp(1, RUN);
-    let bytes = AtomicUsize::new(0);
-    let read_one = |reader: &Reader, step: &Step| {
-        let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| Change::read(reader, &step.commit, None))?;
-        bytes.fetch_add(change.as_ref().map_or(0, Change::bytes), Relaxed);
-        Some(change)
-    };
-    // Packs store older versions as deltas on newer ones, so going back in time finds each base cached.
-    let read_run = |run: &[Step]| {
-        objects.with_reader(|reader| Vec::from_iter(run.iter().rev().map(|step| read_one(reader, step))))
-    };
-    steps.par_chunks(run).with_max_len(1).flat_map_iter(|run| read_run(run).into_iter().rev()).collect()
+fn learned(steps: &[Step]) -> impl DoubleEndedIterator<Item = &Commit> {
+    steps.iter().filter(|step| step.learn).map(|step| &step.commit)
 }

@@ -1,13 +1,16 @@
 //! Learning from history.
 
+mod horizon;
 pub mod learner;
+mod read_ahead;
+mod skim;
 mod teach;
 
 use anyhow::{Result, ensure};
 pub use learner::{Learner, Observer, Step};
 
 use crate::{
-    git::{Commit, FAULT_REMEDY, Id, Objects},
+    git::{Commit, FAULT_REMEDY, Id, IdSet, Objects},
     judge::{Decisions, Knowledge},
     settings::Settings,
 };
@@ -41,15 +44,16 @@ pub fn train(
             (Knowledge::new(settings), objects.history(&[tip], |_| false)?.commits)
         }
     };
-    let learned_before = knowledge.state.learned;
+    let (learned_before, is_new) = (knowledge.state.learned, knowledge.state.tip.is_none());
     let mut learner = Learner::new(objects, settings, decisions, knowledge);
-    let steps: Vec<Step> = commits.into_iter().map(|commit| Step { commit, learn: true }).collect();
-    learner.run(&steps, &mut (), progress)?;
+    let steps = Step::all(commits);
+    let recent = if is_new { learner.skim(&steps, steps.len())? } else { &steps };
+    learner.run(recent, &mut (), progress)?;
     let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
     let mut knowledge = learner.knowledge;
     // A few absent files do no harm, but a model of a history with most of its code missing would be wrong.
     ensure!(
-        2 * objects.faults() <= knowledge.records.len(),
+        2 * objects.faults() <= knowledge.state.learned as usize + knowledge.state.held.len(),
         "{} files could not be read, as their objects are missing or corrupt; {FAULT_REMEDY}",
         training.unreadable
     );
@@ -58,6 +62,27 @@ pub fn train(
         knowledge.save(&settings.model)?;
     }
     Ok((knowledge, training))
+}
+
+/// A model that holds the verdicts of commits that were only skimmed on the way to `tip`. It is not saved.
+pub fn revisit(
+    objects: &Objects,
+    settings: &Settings,
+    decisions: &Decisions,
+    tip: Id,
+    wanted: &IdSet,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Knowledge> {
+    let steps = Step::all(objects.history(&[tip], |_| false)?.commits);
+    let is_wanted = |step: &Step| wanted.contains(&step.commit.id);
+    let (first, last) = (steps.iter().position(is_wanted), steps.iter().rposition(is_wanted));
+    let mut learner = Learner::new(objects, settings, decisions, Knowledge::new(settings));
+    // As in `audit`, the newest `.mailmap` says who is who.
+    learner.learn_founding_mailmap(&steps);
+    let recent = learner.skim(&steps, first.unwrap_or(0))?;
+    let later = steps.len() - last.map_or(0, |last| last + 1);
+    learner.run(&recent[..recent.len() - later], &mut (), progress)?;
+    Ok(learner.knowledge)
 }
 
 pub fn require_whole_history(objects: &Objects) -> Result<()> {

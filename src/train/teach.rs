@@ -8,6 +8,7 @@ use crate::{
     model::{
         lanes::{LANES, VISITOR_LANE},
         rehearsal::Document,
+        seen::Seen,
     },
 };
 
@@ -44,13 +45,13 @@ impl Knowledge {
             backlog = std::mem::take(&mut self.state.backlog).into();
             self.state.softid_learned_at = self.state.learned;
         }
+        let texts: Vec<_> = lessons().map(|(lesson, _)| (&lesson.unseen[..], &lesson.trust[..])).collect();
         let Self { styles, seen, trusted, softid, .. } = self;
         rayon::in_place_scope(|scope| {
             if !backlog.is_empty() {
                 scope.spawn(|_| softid.learn(&backlog.iter().map(|document| document.as_slice()).collect::<Vec<_>>()));
             }
-            scope.spawn(|_| lessons().for_each(|(lesson, _)| seen.learn(&lesson.unseen, SEEN_BYTES)));
-            scope.spawn(|_| lessons().for_each(|(lesson, _)| trusted.learn(&lesson.trust, TRUSTED_BYTES)));
+            scope.spawn(|_| teach_text(seen, trusted, &texts));
             styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
                 for (lesson, (lane, shares)) in lessons() {
                     let document = Document { features: &lesson.views.features[view], lane: *lane, shares: *shares };
@@ -94,4 +95,12 @@ impl Knowledge {
         }
         Some((lane, shares))
     }
+}
+
+/// Each text is given as what it adds to the `seen` table, and to the `trusted` one.
+pub(super) fn teach_text(seen: &mut Seen, trusted: &mut Seen, texts: &[(&[u32], &[u32])]) {
+    rayon::join(
+        || texts.iter().for_each(|(unseen, _)| seen.learn(unseen, SEEN_BYTES)),
+        || texts.iter().for_each(|(_, trust)| trusted.learn(trust, TRUSTED_BYTES)),
+    );
 }

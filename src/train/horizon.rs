@@ -1,0 +1,63 @@
+//! Which commits of a long history are too old to be worth reading in full.
+
+use rustc_hash::FxHashMap;
+
+use super::Step;
+use crate::{git::IdSet, judge::Decisions, team::identity::Key};
+
+/// This many commits are read before the first one that matters, not counting merges. Older ones have faded from
+/// the style models by then.
+const RECENT: usize = 4000;
+/// A history is skimmed only if that passes over this many, since reading the files at the horizon costs too.
+const MIN_SKIMMED: usize = 2000;
+/// Whatever is skimmed has stood for this long, well past any probation.
+const MIN_AGE: i64 = 90 * 86_400;
+/// The style of someone with `REGULAR` commits is known from their last `STYLE_COMMITS`, however long ago those were.
+const REGULAR: usize = 10;
+const STYLE_COMMITS: usize = 16;
+/// Their merges among those are read too, up to this many commits in all.
+const MAX_STUDIED: usize = 40;
+
+/// How many of the oldest steps to skim, when the verdicts from `wanted` on matter. The last of them is on the
+/// first-parent line, so its files are what they all led to.
+pub fn find(steps: &[Step], wanted: usize, decisions: &Decisions) -> usize {
+    // A rejected change may be anywhere under another id, and only reading the diffs keeps it from being learned.
+    let Some(last) = steps.last().filter(|_| decisions.rejected.is_empty()) else { return 0 };
+    let was_pushed =
+        |step: &Step| decisions.arrivals.contains_key(&step.commit.id) || decisions.flagged.contains(&step.commit.id);
+    let mut written = (0..wanted).rev().filter(|&at| !steps[at].commit.is_merge());
+    let limit = written.nth(RECENT).unwrap_or(0).min(steps.iter().take_while(|step| !was_pushed(step)).count());
+    let mut first_parent = Some(last.commit.id);
+    let mut line = steps.iter().enumerate().rev().filter(|(_, step)| {
+        let is_on_line = first_parent == Some(step.commit.id);
+        first_parent = if is_on_line { step.commit.parents.first().copied() } else { first_parent };
+        is_on_line
+    });
+    let is_old = |step: &Step| last.commit.committer.time - step.commit.committer.time >= MIN_AGE;
+    line.find(|&(at, step)| at < limit && is_old(step))
+        .map(|(at, _)| at + 1)
+        .filter(|&count| count >= MIN_SKIMMED)
+        .unwrap_or(0)
+}
+
+/// For each of the first `skimmed` steps, whether its diff is read all the same. `keys` identifies each step's author.
+pub fn studied(steps: &[Step], keys: &[Vec<Key>], skimmed: usize) -> Vec<bool> {
+    let name = |at: usize| keys[at].last();
+    let mut totals = FxHashMap::<_, usize>::default();
+    (0..steps.len()).for_each(|at| *totals.entry(name(at)).or_default() += 1);
+    let mut later = FxHashMap::<_, (usize, usize)>::default();
+    let mut is_studied = vec![false; steps.len()];
+    for (at, step) in steps.iter().enumerate().rev() {
+        let (written, all) = later.entry(name(at)).or_default();
+        is_studied[at] = totals[&name(at)] >= REGULAR && *written < STYLE_COMMITS && *all < MAX_STUDIED;
+        *written += usize::from(!step.commit.is_merge());
+        *all += 1;
+    }
+    is_studied.truncate(skimmed);
+    is_studied
+}
+
+/// The commits that others say they revert. One of them may be an attack that was found.
+pub fn reverted(steps: &[Step]) -> IdSet {
+    steps.iter().flat_map(|step| step.commit.named_after("This reverts commit ")).collect()
+}
