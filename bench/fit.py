@@ -63,7 +63,7 @@ class Cases:
     by_colleague: Array
     inputs: dict[str, Array]  # case, instance, input; NaN where there is no instance
     attack: Array  # the evidence of traits and of stamps
-    comparable: Array  # for the message and the clock
+    comparable: Array  # for the message, the code and the clock
     traits: list[list[int]]
 
 
@@ -165,8 +165,7 @@ def evidence_of(fusion: Json, cases: Cases) -> Array:
         sums = x @ units[:, 2:].T + units[:, 0]
         values = (sums / np.sqrt(1 + sums * sums)) @ units[:, 1] + x @ direct[1:] + direct[0]
         columns.append(np.nan_to_num(values, nan=-8 if name == "passage" else 0).max(axis=1))
-    message, code, clock, passage = columns
-    return np.stack([message * cases.comparable[:, 0], code, clock * cases.comparable[:, 1], passage], axis=1)
+    return np.column_stack([np.column_stack(columns[:3]) * cases.comparable, columns[3]])
 
 
 def pairs(cases: Cases, track: str) -> tuple[Array, Array]:

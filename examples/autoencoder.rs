@@ -53,7 +53,7 @@ fn main() -> Result<()> {
 
 fn read(path: &str, rev: &str) -> Result<Vec<Sample>> {
     let repo = Repository::open(path.as_ref())?;
-    let history = repo.objects().history(&[repo.resolve(rev)?], |_| false)?.commits;
+    let history = repo.objects().whole_history(repo.resolve(rev)?)?;
     let (mut counts, mut samples, nothing) = (HashMap::new(), Vec::new(), Knowledge::default());
     for (at, commit) in history.iter().enumerate().filter(|(_, commit)| !commit.is_merge()) {
         let count = counts.entry(&commit.author.name).or_insert(0);

@@ -98,12 +98,22 @@ fn an_outsider_is_suspect_only_with_a_payload() {
 #[test]
 fn ordinary_life_raises_few_alarms() {
     type Habit = fn(&mut Draft);
-    let changes: [(&str, Habit); 6] = [
+    let changes: [(&str, Habit); 7] = [
         ("daylight saving", |draft| (draft.zone, draft.time) = (draft.zone + 60, draft.time - 3600)),
         ("travel", |draft| (draft.zone, draft.time) = (draft.zone - 360, draft.time + 6 * 3600)),
         ("a new address", |draft| draft.author.email = format!("laptop.{}", draft.author.email)),
         ("a return", |draft| draft.time += 104 * 7 * DAY),
         ("a squash", |draft| draft.message = draft.message.replacen('\n', " (#412)\n", 1) + "\nReviewed-by: A <a@b>\n"),
+        ("a first file in a new language", |draft| {
+            let text = "def newest_release(tags)\n  tags.select { |tag| tag.start_with?('v') }\n      .max_by { |tag| \
+                Gem::Version.new(tag.delete_prefix('v')) }\nend";
+            draft.edits = vec![Edit {
+                path: format!("tools/tags{}.rb", draft.time),
+                text: text.into(),
+                place: 0,
+                replaces: false,
+            }];
+        }),
         ("a dependency bump", |draft| {
             draft.edits = vec![Edit {
                 path: "requirements.txt".into(),
@@ -121,6 +131,33 @@ fn ordinary_life_raises_few_alarms() {
         assert!(suspects(&findings) <= 1, "{what}: {findings:#?}");
         assert!(findings.iter().all(|finding| finding.member.is_some()), "{what}");
     }
+}
+
+#[test]
+fn a_formatter_run_and_a_revert_are_ordinary() {
+    let repo = trained();
+    for path in repo.git(&["ls-files", "src"]).lines() {
+        let text = std::fs::read_to_string(repo.path.join(path)).unwrap();
+        repo.write(path, text.replace("  ", "\t").replace('\'', "\""));
+    }
+    let formatted = repo.commit(&repo.draft(|story| story.by(0)).message);
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    let findings = judge_all(&repo, &[formatted, repo.head()]);
+    assert!(findings.iter().all(|finding| finding.verdict == Verdict::Team), "{findings:#?}");
+}
+
+#[test]
+fn a_broken_mannerism_raises_the_score_and_is_named_with_its_true_count() {
+    let repo = trained();
+    let usual = repo.draft(|story| story.forged(Forgery::Careful, 0));
+    let earlier = repo.git(&["log", "--format=%s", "--author", &usual.author.name]);
+    assert!(earlier.lines().all(|subject| !subject.ends_with('.')), "{earlier}");
+    let with_subject = |subject: &str| judge(&repo, Draft { message: format!("{subject}\n"), ..usual.clone() });
+    let (plain, stopped) = (with_subject("Tidy things up a bit"), with_subject("Tidy things up a bit."));
+    assert!(stopped.signals["message"] > plain.signals["message"] + 0.3, "{plain:#?} {stopped:#?}");
+
+    let named = stopped.reasons.iter().find(|reason| reason.contains("that show it")).expect("a mannerism is named");
+    assert!(named.contains("as in none of this author's last"), "{named}");
 }
 
 #[test]
@@ -166,7 +203,8 @@ fn odd_commits_add_up_in_a_range_but_not_on_standard_input() {
 #[test]
 fn a_wider_budget_flags_more_and_changes_no_score() {
     let repo = trained();
-    repo.grow(60);
+    repo.grow(40);
+    (0..10).for_each(|_| _ = repo.forge(Forgery::Careful));
     let scan = |budget: &str| repo.softid(&["scan", "--format=jsonl", "--false-alarms", budget]).findings();
     let (narrow, wide) = (scan("0.1%"), scan("20%"));
     assert!(suspects(&narrow) < suspects(&wide));

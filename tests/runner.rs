@@ -14,6 +14,7 @@ mod hosts;
 mod install;
 mod layers;
 mod learning;
+mod long_history;
 mod notify;
 mod packaging;
 mod pushes;

@@ -90,7 +90,7 @@ impl Audit<'_> {
         let repo = target.open()?;
         let settings = (self.settings)(&repo)?;
         let tip = Tips::read(&repo, &settings, &self.options)?.trusted.target;
-        let commits = repo.objects().history(&[tip], |_| false)?.commits;
+        let commits = repo.objects().whole_history(tip)?;
         let mailmap = repo.objects().with_reader(|reader| reader.top_file(&reader.commit(tip)?, ".mailmap"));
         let mut team = Knowledge::new(&settings).team;
         team.learn_mailmap(&parse_mailmap(&mailmap.ok().flatten().unwrap_or_default()), true);

@@ -86,7 +86,7 @@ impl Plan {
     /// With `is_frozen`, the other commits are judged by the whole trusted history, whatever their dates.
     pub fn new(repo: &Repository, tips: &Tips, is_frozen: bool) -> Result<Self> {
         let objects = repo.objects();
-        let trusted = objects.history(&[tips.trusted.target], |_| false)?.commits;
+        let trusted = objects.whole_history(tips.trusted.target)?;
         let mut times: Vec<_> = trusted.iter().map(|commit| commit.committer.time).collect();
         times.sort_unstable();
         let earliest = if is_frozen { trusted.len() } else { MIN_LEARNED.min(trusted.len()) };

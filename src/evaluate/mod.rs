@@ -77,7 +77,7 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     pub fn run(&self, tip: Id, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Vec<Case>> {
         train::require_whole_history(self.objects)?;
-        let history = self.objects.history(&[tip], |_| false)?.commits;
+        let history = self.objects.whole_history(tip)?;
         let first = history.len() - self.commits.min(history.len() / 2);
         let team = self.closed_to.map(|size| busiest(&history[first..], size));
         let is_let_in = |commit: &Commit| team.as_ref().is_none_or(|team| team.contains(&commit.author.name));

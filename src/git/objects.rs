@@ -170,13 +170,28 @@ impl Reader {
         if self.reads.replace(self.reads.get() + 1) < BULK_READS {
             return None;
         }
-        let open = || {
-            let stores = self.handles.iter().map(|handle| handle.store_ref());
+        self.packs().find(id, &mut self.inflate.borrow_mut())
+    }
+
+    /// For reading on a guess: a commit that is loose, missing or corrupt is `None`, and counts as no fault.
+    pub(super) fn packed_commit(&self, id: Id) -> Option<Commit> {
+        let packs = Some(self.packs()).filter(|_| !self.shared.is_interrupted.load(Ordering::Relaxed))?;
+        let (kind, data) = packs.find(id, &mut self.inflate.borrow_mut())?;
+        Commit::parse(id, &data).ok().filter(|_| kind == Kind::Commit)
+    }
+
+    /// Up to `count` commits from anywhere in the packs.
+    pub(super) fn some_packed_commits(&self, count: usize) -> Vec<Id> {
+        self.packs().some_commits(count)
+    }
+
+    fn packs(&self) -> &Packs {
+        self.shared.packs.get_or_init(|| {
+            let stores: Vec<_> = self.handles.iter().map(|handle| handle.store_ref()).collect();
             let with_alternates =
-                |store: &Store| store.alternate_db_paths().into_iter().flatten().chain([store.path().to_owned()]);
-            Packs::open(&stores.flat_map(with_alternates).collect::<Vec<PathBuf>>(), id.0.kind())
-        };
-        self.shared.packs.get_or_init(open).find(id, &mut self.inflate.borrow_mut())
+                |store: &&Store| store.alternate_db_paths().into_iter().flatten().chain([store.path().to_owned()]);
+            Packs::open(&stores.iter().flat_map(with_alternates).collect::<Vec<PathBuf>>(), stores[0].object_hash())
+        })
     }
 
     fn find(&self, id: Id) -> Result<(Kind, Bytes)> {

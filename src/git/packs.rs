@@ -29,6 +29,8 @@ const KEPT_EVERY: usize = 6;
 const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
 const MAX_PACKS: usize = 16;
+/// More than nearly any repository has.
+const OBJECTS_PER_COMMIT: usize = 100;
 
 /// A pack's number, and an offset in it.
 type Key = (usize, u64);
@@ -94,6 +96,15 @@ impl Packs {
             }
         }
         Some((kind, data))
+    }
+
+    /// Up to `count` commits. An index is in order of hash, so its first ones lie all over the history.
+    pub fn some_commits(&self, count: usize) -> Vec<Id> {
+        let Some(Bundle { pack, index }) = self.bundles.first() else { return Vec::new() };
+        let is_commit =
+            |&at: &u32| pack.entry(index.pack_offset_at_index(at)).is_ok_and(|entry| entry.header == Header::Commit);
+        let commits = (0..index.num_objects()).take(count * OBJECTS_PER_COMMIT).filter(is_commit).take(count);
+        commits.map(|at| Id(index.oid_at_index(at).into())).collect()
     }
 
     fn offset(&self, pack: usize, id: Id) -> Option<u64> {

@@ -1,15 +1,21 @@
 //! Walking the commit graph.
 
-use std::collections::BinaryHeap;
+use std::{
+    collections::{BinaryHeap, hash_map::Entry},
+    sync::{Mutex, PoisonError},
+};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Commit, Id, IdMap, IdSet, Objects};
+use super::{Commit, Id, IdMap, IdSet, Objects, Reader};
 
 /// How far to walk on once only excluded commits are left, in case their dates are out of order.
 /// Stopping too early can only select too much, never too little.
 const SLOP: usize = 32;
+/// A walk that has met this many commits is worth spreading over the threads, from this many places for each.
+const LONG_HISTORY: usize = 4000;
+const STARTS: usize = 16;
 
 /// The commits above some known ones.
 pub struct History {
@@ -22,22 +28,68 @@ pub struct History {
 impl Objects {
     /// Everything that `tips` reach without passing through a commit that is `known`.
     pub fn history(&self, tips: &[Id], known: impl Fn(Id) -> bool) -> Result<History> {
+        self.with_reader(|reader| self.walk(tips, known, |id| reader.commit(id)))
+    }
+
+    /// Everything that `tip` reaches, parents first.
+    pub fn whole_history(&self, tip: Id) -> Result<Vec<Commit>> {
+        let (mut ahead, mut count, newest) = (IdMap::default(), 0, self.commit(tip)?.committer.time);
+        let history = self.with_reader(|reader| {
+            let read = |id: Id| {
+                count += 1;
+                if count == LONG_HISTORY && rayon::current_num_threads() > 1 {
+                    ahead =
+                        self.read_around(&reader.some_packed_commits(STARTS * rayon::current_num_threads()), newest);
+                }
+                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id), Ok)
+            };
+            self.walk(&[tip], |_| false, read)
+        });
+        Ok(history?.commits)
+    }
+
+    fn walk(
+        &self,
+        tips: &[Id],
+        known: impl Fn(Id) -> bool,
+        mut read: impl FnMut(Id) -> Result<Commit>,
+    ) -> Result<History> {
         let mut found = IdMap::default();
         let mut boundary = IdSet::default();
         let mut stack = tips.to_vec();
-        self.with_reader(|reader| {
-            while let Some(id) = stack.pop() {
-                if known(id) {
-                    boundary.insert(id);
-                } else if let std::collections::hash_map::Entry::Vacant(slot) = found.entry(id) {
-                    stack.extend(self.parents(slot.insert(reader.commit(id)?)));
-                }
+        while let Some(id) = stack.pop() {
+            if known(id) {
+                boundary.insert(id);
+            } else if let Entry::Vacant(slot) = found.entry(id) {
+                stack.extend(self.parents(slot.insert(read(id)?)));
             }
-            anyhow::Ok(())
-        })?;
+        }
         let commits = parents_first(tips, found);
         self.remember_trees(&commits);
         Ok(History { commits, boundary })
+    }
+
+    /// A commit must be read to find its parents, so one walk cannot be split. But walks from many `starts`, each ending
+    /// where another has been, read most of a history between them. They leave out commits dated after `newest`.
+    fn read_around(&self, starts: &[Id], newest: i64) -> IdMap<Option<Commit>> {
+        let found = Mutex::new(starts.iter().map(|&id| (id, None)).collect::<IdMap<_>>());
+        let walk = |reader: &Reader, mut stack: Vec<Id>| {
+            while let Some(id) = stack.pop() {
+                let Some(commit) = reader.packed_commit(id).filter(|commit| commit.committer.time <= newest) else {
+                    continue;
+                };
+                let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
+                for &parent in self.parents(&commit) {
+                    found.entry(parent).or_insert_with(|| {
+                        stack.push(parent);
+                        None
+                    });
+                }
+                found.insert(id, Some(commit));
+            }
+        };
+        starts.par_iter().with_max_len(1).for_each(|&start| self.with_reader(|reader| walk(reader, vec![start])));
+        found.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The commits that `include` reaches and `exclude` does not, parents first.
@@ -67,7 +119,7 @@ impl Objects {
                 }
                 let parents = self.parents(&found[&id]).to_vec();
                 for &parent in &parents {
-                    if let std::collections::hash_map::Entry::Vacant(slot) = found.entry(parent) {
+                    if let Entry::Vacant(slot) = found.entry(parent) {
                         match reader.commit(parent) {
                             Err(_) if excluded.contains(&id) || excluded.contains(&parent) => continue,
                             commit => queue.push((slot.insert(commit?).committer.time, parent)),

@@ -64,7 +64,7 @@ fn assess_one(knowledge: &Knowledge, evidence: Evidence, p_other: Option<f32>) -
     let weighed = measurements.weigh();
     let (log_odds, payload) = (weighed.log_odds(), weighed.payload());
     let state = &knowledge.state;
-    let rarity = state.members.rarity(log_odds);
+    let rarity = state.members.rarity(log_odds).min(weighed.ceiling());
     let payload_rarity = state.outsiders.rarity(payload).min(state.members.rarity(payload));
     let places = places(knowledge, &evidence, &weighed);
     let passage = places.first().map(|(file, place)| {

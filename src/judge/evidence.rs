@@ -23,6 +23,8 @@ use crate::{
     team::{Claim, Sighting, clock, identity, manner},
 };
 
+/// What is left of the evidence of code when there is no style to compare.
+const NO_STYLE_TRUST: f32 = 0.2;
 /// Padding a commit buys an attacker no more than this.
 const MAX_SIZE_DISCOUNT: f32 = 1.2;
 
@@ -154,6 +156,7 @@ impl<'a> Evidence<'a> {
             let experience = (knowledge.state.rarity.commits_in(extension(file)).min(2000) as f32).ln_1p();
             [&passage.measurements[..], &[experience, knowledge.state.usual_novelty.sqrt()]].concat()
         };
+        let [of_message, of_clock] = clock::comparable(&self.lesson.sighting, self.own);
         Measurements {
             message,
             code,
@@ -162,11 +165,17 @@ impl<'a> Evidence<'a> {
             } else {
                 Vec::new()
             },
-            comparable: clock::comparable(&self.lesson.sighting, self.own),
+            comparable: [of_message, self.comparable_code(knowledge), of_clock],
             passages: self.passages.iter().map(in_context).collect(),
             firsts: self.spots.first().map_or(0.0, |(_, surprises)| self.firsts(surprises)),
             stamps: if self.claim.is_member { firsts::total(&self.stamps) } else { 0.0 },
         }
+    }
+
+    /// Style says little of a change that only moves or removes lines, or that is all in a language new here.
+    fn comparable_code(&self, knowledge: &Knowledge) -> f32 {
+        let mut kinds = self.lesson.traits_by_extension.keys();
+        if kinds.any(|&kind| knowledge.state.rarity.commits_in(kind) > 0) { 1.0 } else { NO_STYLE_TRUST }
     }
 
     /// The evidence of one spot. A large commit has more chances to hold something rare.

@@ -7,6 +7,8 @@ use crate::{
 
 /// The evidence of a commit with no passage at all.
 pub const NO_PASSAGE: f32 = -8.0;
+/// The top 5% of genuine commits. The top 1% then takes evidence of five to one.
+const RARITY_WITHOUT_EVIDENCE: f32 = 3.0;
 
 /// The inputs of the fitted channels. An empty one has nothing to say. `message` and `code` start with their
 /// mannerisms.
@@ -18,8 +20,8 @@ pub struct Measurements {
     pub passages: Vec<Vec<f32>>,
     pub firsts: f32,
     pub stamps: f32,
-    /// How far the author's history speaks for this commit's message, and for its clock.
-    pub comparable: [f32; 2],
+    /// How far history speaks for this commit's message, its code and its clock, each from 0 to 1.
+    pub comparable: [f32; 3],
 }
 
 /// The evidence of each channel, in log odds.
@@ -48,7 +50,7 @@ impl Measurements {
                 .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
         let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
         let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
-        let channels = [self.comparable[0] * message, code, self.comparable[1] * clock, passage];
+        let channels = [self.comparable[0] * message, self.comparable[1] * code, self.comparable[2] * clock, passage];
         Weighed { channels, passages, firsts: self.firsts, stamps: self.stamps }
     }
 }
@@ -70,6 +72,12 @@ impl Weighed {
     pub fn log_odds(&self) -> f32 {
         let odds: Vec<f32> = self.hypotheses().iter().map(|(bias, parts)| bias + parts.iter().sum::<f32>()).collect();
         add_odds(&odds)
+    }
+
+    /// The most rarity that this much evidence can earn. Where a team never varies, even a commit with nothing for or
+    /// against it, such as a revert, is rare.
+    pub fn ceiling(&self) -> f32 {
+        RARITY_WITHOUT_EVIDENCE + self.hypotheses().iter().map(|(_, parts)| parts.iter().sum()).fold(0.0, f32::max)
     }
 
     /// The log odds that a passage is a payload, whoever wrote the rest.

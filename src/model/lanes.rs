@@ -1,4 +1,4 @@
-//! Who writes like this? Online least squares from hashed features onto one output lane per writer.
+//! Who writes like this? Online regression from hashed features onto one output lane per writer.
 //!
 //! It is a Kalman filter with a diagonal covariance that all lanes share. A feature's weights for every
 //! lane fill one cache line, so a document costs one pass over its features however large the team.
@@ -26,11 +26,11 @@ const MIN_ROWS: usize = 1 << 10;
 /// The table doubles whenever it has fewer rows than this for each document learned.
 const ROWS_PER_DOCUMENT: usize = 64;
 /// How much of an error is put down to chance, against 1 for a document of wholly new features.
-const NOISE: f32 = 0.5;
+const NOISE: f32 = 0.25;
 /// Features come in groups that a diagonal covariance cannot see, so each settles this much faster.
 const SETTLING: f32 = 4.0;
 /// Added to a document's length, so that a very short one says little.
-const PADDING: f32 = 40.0;
+const PADDING: f32 = 20.0;
 /// People change: after this many documents, weights fade a little and are less settled.
 const FADE_EVERY: u32 = 256;
 const WEIGHT_KEPT: f32 = 0.98;
@@ -148,7 +148,9 @@ fn update(rows: &mut [Row], document: &Document) {
     // What a wholly unsettled row moves by. One more bit of precision, since most steps are tiny.
     let mut step = [0i16; LANES + 1];
     for (lane, (share, lift)) in document.shares.iter().zip(reading.lift).enumerate() {
-        step[lane] = (2.0 * ONE * gain * (f32::from(lane == document.lane) - share - lift)).round() as i16;
+        // Being surer than certain is no error.
+        let error = if lane == document.lane { (1.0 - share - lift).max(0.0) } else { (-share - lift).min(0.0) };
+        step[lane] = (2.0 * ONE * gain * error).round() as i16;
     }
     let settling = (2.0 * ONE * (SETTLING * gain * value).min(0.25)) as i32;
     for &feature in features {

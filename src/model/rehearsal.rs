@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    lanes::{Feature, LANES},
+    lanes::{Feature, LANES, VISITOR_LANE},
     tensors::{Array, TensorFile, TensorWriter},
 };
 
@@ -41,9 +41,11 @@ impl Rehearsal {
         ends.push(cells.len() as u32);
     }
 
-    /// One of the documents, of which there must be some.
+    /// One of the documents, of which there must be some. Visitors' are drawn about twice as often as their share,
+    /// since an intruder writes more like them than like any member.
     pub fn recall(&self, rng: &mut fastrand::Rng) -> Document<'_> {
-        let (header, features) = self.stored(rng.u32(..self.ends.len() as u32) as usize).split_at(HEADER);
+        let [first, second] = [(); 2].map(|()| self.stored(rng.u32(..self.ends.len() as u32) as usize));
+        let (header, features) = if usize::from(second[0]) == VISITOR_LANE { second } else { first }.split_at(HEADER);
         let shares = std::array::from_fn(|lane| f32::from(header[1 + lane]) / f32::from(u16::MAX));
         Document { features, lane: header[0].into(), shares }
     }

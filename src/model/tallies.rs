@@ -1,6 +1,6 @@
 //! How often has each lane used these features lately? Naive Bayes over faded counts.
 //!
-//! Least squares learns what sets writers apart; counts notice what a writer has never done. They err differently.
+//! Regression learns what sets writers apart; counts notice what a writer has never done. They err differently.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -28,7 +28,8 @@ pub fn visible_code(line: &str) -> String {
 }
 
 pub(super) fn needs_escaping(text: &str) -> bool {
-    text.chars().any(is_hidden) || text.contains(RUNNER_COMMAND)
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~') & (byte != b'#'));
+    !is_plain && (text.chars().any(is_hidden) || text.contains(RUNNER_COMMAND))
 }
 
 /// Whether `character` controls a terminal, reorders text or draws nothing: the controls,

@@ -61,3 +61,52 @@ pub fn studied(steps: &[Step], keys: &[Vec<Key>], skimmed: usize) -> Vec<bool> {
 pub fn reverted(steps: &[Step]) -> IdSet {
     steps.iter().flat_map(|step| step.commit.named_after("This reverts commit ")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::{Commit, Id, Signature, Stamp};
+
+    const DAY: i64 = 86_400;
+
+    fn id(at: usize) -> Id {
+        format!("{at:040x}").parse().unwrap()
+    }
+
+    /// A commit every `gap` seconds. In every ten, the last merges the four before it.
+    fn history(count: usize, gap: i64) -> Vec<Step> {
+        let commit = |at: usize| {
+            let stamp = Stamp { time: at as i64 * gap, ..Stamp::default() };
+            let parents = match at {
+                0 => Vec::new(),
+                _ if at % 10 == 9 => vec![id(at - 5), id(at - 1)],
+                _ => vec![id(at - 1)],
+            };
+            let (author, signature) = (stamp.clone(), Signature::None);
+            Commit { id: id(at), tree: id(0), parents, author, committer: stamp, signature, message: "".into() }
+        };
+        Step::all((0..count).map(commit).collect())
+    }
+
+    #[test]
+    fn it_falls_on_the_first_parent_line_well_before_what_is_wanted() {
+        let (steps, mut rng) = (history(12_000, DAY), fastrand::Rng::with_seed(9));
+        for wanted in (0..50).map(|_| rng.usize(7000..=steps.len())) {
+            let skimmed = find(&steps, wanted, &Decisions::default());
+            let read = steps[skimmed..wanted].iter().filter(|step| !step.commit.is_merge()).count();
+            assert!((RECENT..RECENT + 10).contains(&read), "{read}");
+            assert!(!(5..9).contains(&((skimmed - 1) % 10)), "{skimmed}");
+        }
+        assert_eq!(find(&steps, 6000, &Decisions::default()), 0);
+    }
+
+    #[test]
+    fn nothing_new_pushed_or_rejected_is_skimmed() {
+        assert_eq!(find(&history(12_000, 60), 12_000, &Decisions::default()), 0);
+        let (steps, mut decisions) = (history(12_000, DAY), Decisions::default());
+        decisions.arrivals.insert(id(3000), 0);
+        assert_eq!(find(&steps, steps.len(), &decisions), 3000);
+        decisions.rejected.digests.insert("a rebased change".to_owned());
+        assert_eq!(find(&steps, steps.len(), &decisions), 0);
+    }
+}

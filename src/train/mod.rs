@@ -41,7 +41,7 @@ pub fn train(
         Some(Ok(resumed)) => resumed,
         other => {
             restarted = other.and_then(Result::err);
-            (Knowledge::new(settings), objects.history(&[tip], |_| false)?.commits)
+            (Knowledge::new(settings), objects.whole_history(tip)?)
         }
     };
     let (learned_before, is_new) = (knowledge.state.learned, knowledge.state.tip.is_none());
@@ -73,7 +73,7 @@ pub fn revisit(
     wanted: &IdSet,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Knowledge> {
-    let steps = Step::all(objects.history(&[tip], |_| false)?.commits);
+    let steps = Step::all(objects.whole_history(tip)?);
     let is_wanted = |step: &Step| wanted.contains(&step.commit.id);
     let (first, last) = (steps.iter().position(is_wanted), steps.iter().rposition(is_wanted));
     let mut learner = Learner::new(objects, settings, decisions, Knowledge::new(settings));

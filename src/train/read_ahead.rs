@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Each thread takes a run of up to this many commits, which share delta chains.
-const RUN: usize = 256;
+const RUN: usize = 64;
 /// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
 const CHUNK_BYTES: usize = 192 << 20;
 const BATCH_BYTES: usize = 64 << 20;
@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 64 << 20;
 pub type ReadAhead = Option<Result<Change>>;
 
 pub fn read(objects: &Objects, commits: &[&Commit]) -> Vec<ReadAhead> {
-    let run = commits.len().div_ceil(rayon::current_num_threads()).clamp(1, RUN);
+    let run = commits.len().div_ceil(2 * rayon::current_num_threads()).clamp(1, RUN);
     let bytes = AtomicUsize::new(0);
     let read_one = |reader: &Reader, commit: &Commit| {
         let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| Change::read(reader, commit, None))?;
