@@ -32,8 +32,8 @@ CHANNELS = {"message": "careful", "code": "careful", "clock": "careless", "passa
 # The channels that each kind of forger leaves in their own hand. The last kind is the pasted passage.
 KINDS = np.array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 # How much catching each track counts, against passing genuine commits at 1, and how much ranking it above them does.
-TRACK_WEIGHTS = {"careless": 0.07, "careful": 0.04, "mimic": 0.004, "graft": 0.001}
-RANK_WEIGHTS = {"careless": 0.0, "careful": 0.2, "mimic": 0.14, "graft": 0.032}
+TRACK_WEIGHTS = {"careless": 0.068, "careful": 0.044, "mimic": 0.004, "graft": 0.001}
+RANK_WEIGHTS = {"careless": 0.0, "careful": 0.25, "mimic": 0.15, "graft": 0.036}
 PAIRS, RANK_SHARPNESS = 40_000, 3
 # Too few attacks are public to fit their hypotheses, so these weights of the message, code, clock, passage,
 # traits and stamps are a judgement. Each bias is fitted: by itself it flags its share of genuine commits.
@@ -165,7 +165,8 @@ def evidence_of(fusion: Json, cases: Cases) -> Array:
         sums = x @ units[:, 2:].T + units[:, 0]
         values = (sums / np.sqrt(1 + sums * sums)) @ units[:, 1] + x @ direct[1:] + direct[0]
         columns.append(np.nan_to_num(values, nan=-8 if name == "passage" else 0).max(axis=1))
-    return np.column_stack([np.column_stack(columns[:3]) * cases.comparable, columns[3]])
+    personal = np.column_stack(columns[:3])
+    return np.column_stack([np.minimum(personal, personal * cases.comparable), columns[3]])
 
 
 def pairs(cases: Cases, track: str) -> tuple[Array, Array]:
@@ -224,10 +225,12 @@ def fit(options: argparse.Namespace) -> None:
     fusion |= {"forgers": fit_kinds(cases, evidence), "attacks": []}
     genuine = [repo[cases.track[repo] == "genuine"] for repo in cases.repos if cases.team_size[repo[0]] == 0]
 
-    def typical(values: Array, share: float) -> float:
-        return round(float(np.median([np.quantile(values[group], share) for group in genuine])), 4)
+    substantial = [group[cases.substantial[group]] for group in genuine]
 
-    threshold = typical(log_odds(fusion, evidence, cases.attack), 0.99 + ATTACK_SHARES.sum())
+    def typical(values: Array, share: float, groups: list[Array] = genuine) -> float:
+        return round(float(np.median([np.quantile(values[group], share) for group in groups])), 4)
+
+    threshold = typical(log_odds(fusion, evidence, cases.attack), 0.99 + ATTACK_SHARES.sum(), substantial)
     attacks = attack_signals(evidence, cases.attack) @ ATTACKS.T
     # Without the two highest, so that one repository's routine does not set what is typical.
     ordinary = sorted(genuine, key=lambda group: float(np.quantile(attacks[group, 1], 0.99)))[:-2]
@@ -236,7 +239,8 @@ def fit(options: argparse.Namespace) -> None:
     odds = log_odds(fusion, evidence, cases.attack)
     q90, q99 = typical(odds, 0.9), typical(odds, 0.99)
     slope = np.log(499 / 19) / (typical(odds, 0.998) - typical(odds, 0.95))
-    fusion["tail"] = {"q90": q90, "q99": q99, "slope": round(slope, 4)}
+    margin = round(typical(odds, 0.99, substantial) - q99, 4)
+    fusion["tail"] = {"q90": q90, "q99": q99, "margin": margin, "slope": round(slope, 4)}
     count = 1 + max(max(traits, default=0) for traits in cases.traits)
     has = np.array([np.bincount(np.array(traits, int), minlength=count) for traits in cases.traits])
     rates = np.sort([has[group].mean(axis=0) for group in genuine], axis=0)[:-2].mean(axis=0)

@@ -161,6 +161,14 @@ fn a_broken_mannerism_raises_the_score_and_is_named_with_its_true_count() {
 }
 
 #[test]
+fn naming_a_reverted_commit_does_not_excuse_a_message() {
+    let repo = trained();
+    let mut draft = repo.draft(|story| story.forged(Forgery::Careless, 0));
+    draft.message += &format!("\nThis reverts commit {}.\n", repo.head());
+    assert!(judge(&repo, draft).signals["message"] > 1.0);
+}
+
+#[test]
 fn a_solo_maintainer_with_a_short_history_is_told_from_a_forger() {
     let repo = trained_on(|story| (0..100).map(|_| story.by(0)).collect());
     let genuine = judge_all(&repo, &repo.add(&repo.draft(|story| Vec::from_iter((0..10).map(|_| story.by(0))))));

@@ -1,6 +1,6 @@
 //! A history long enough for `train` to skim its start.
 
-use softid::finding::Verdict;
+use softid::finding::{Finding, Verdict};
 use softid::fixture::{Draft, Forgery, Story};
 
 use crate::common::Repo;
@@ -35,6 +35,16 @@ fn old_commits_still_get_verdicts_and_a_long_quiet_member_keeps_a_style() {
     let verdict = |id: &str| findings.iter().find(|finding| finding.commit == id).unwrap().verdict;
     assert_eq!(asked.map(verdict), [Verdict::Suspect, Verdict::Team, Verdict::Team]);
     assert!(model == std::fs::read(repo.path.join(".git/softid/model")).unwrap());
+
+    let audited = repo.softid(&["audit", "--format=jsonl"]).findings();
+    let score = |findings: &[Finding]| findings.iter().find(|finding| finding.commit == ids[FORGED]).unwrap().score;
+    assert_eq!(score(&findings), score(&audited));
+
+    repo.git(&["branch", "old", &ids[FORGED]]);
+    let shallow = repo.clone_as("shallow", &["--depth=2", "--no-single-branch"]);
+    let model_path = repo.path.join(".git/softid/model");
+    let scan = ["scan", "--model", model_path.to_str().unwrap(), &ids[FORGED]];
+    shallow.softid(&scan).exits(2).says("git fetch --unshallow");
 
     repo.git(&["switch", "--create", "topic"]);
     let message = |draft: Draft| {

@@ -108,8 +108,11 @@ impl Work {
         let skimmed: IdSet =
             self.commits.iter().map(|commit| commit.id).filter(|&id| knowledge.records.is_skimmed(id)).collect();
         let mut findings = run_scan(&scan, &self.commits);
-        if let Some(tip) = knowledge.state.tip.filter(|_| !skimmed.is_empty()) {
-            let earlier = opened.revisit(tip, &skimmed)?;
+        let earlier = knowledge.state.tip.filter(|_| !skimmed.is_empty()).map(|tip| opened.revisit(tip, &skimmed));
+        // Without it those commits stay `unsure`, and the others keep their verdicts.
+        let explain =
+            |error: &anyhow::Error| output::note(format_args!("Cannot go back for older commits: {error:#}."));
+        if let Some(Ok(earlier)) = earlier.map(|earlier| earlier.inspect_err(explain)) {
             let is_skimmed = |commit: &Commit| skimmed.contains(&commit.id);
             let commits: Vec<_> = self.commits.iter().filter(|commit| is_skimmed(commit)).cloned().collect();
             let stand_ins = findings.iter_mut().zip(&self.commits).filter(|(_, commit)| is_skimmed(commit));

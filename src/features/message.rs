@@ -12,7 +12,8 @@ const REFERENCE_WORDS: [&str; 13] = [
 
 /// The prose of a commit, unless git wrote it, as for a merge, or it is somebody else's, as in a revert.
 pub fn own_prose(commit: &Commit) -> Option<Vec<u8>> {
-    let is_revert = commit.named_after("This reverts commit ").next().is_some();
+    let has_template = [b"Revert \"".as_slice(), b"Reapply \""].iter().any(|start| commit.subject().starts_with(start));
+    let is_revert = has_template && commit.reverts().next().is_some();
     (!commit.is_merge() && !is_revert).then(|| prose(&commit.message))
 }
 

@@ -88,6 +88,11 @@ impl Commit {
         self.parents.len() > 1
     }
 
+    /// The commits that it says it reverts.
+    pub fn reverts(&self) -> impl Iterator<Item = Id> + '_ {
+        self.named_after("This reverts commit ")
+    }
+
     /// The commits that the message names after `phrase`, as `git revert` and `git cherry-pick -x` write them.
     pub fn named_after<'a>(&'a self, phrase: &'a str) -> impl Iterator<Item = Id> + 'a {
         self.message

@@ -46,8 +46,8 @@ pub fn conclude(
         ),
         Assessment::Skimmed => unsure(
             commit,
-            Cause::Young,
-            "It is older than the history that the model judged; `softid explain` goes back for it.",
+            Cause::Unreadable,
+            "Training only skimmed it; `softid explain` goes back for it, in a clone with the whole history.",
         ),
         Assessment::Unreadable(cause) => unsure(commit, Cause::Unreadable, cause),
     };

@@ -157,8 +157,7 @@ impl<'a> Scan<'a> {
     /// The passages of the unlearned suspects that a commit says it reverts or copies.
     fn suspect_sources(&self, reader: &Reader, commit: &Commit) -> Vec<Tainted> {
         let source = |commit: &Commit| {
-            let mut named =
-                commit.named_after("This reverts commit ").chain(commit.named_after("cherry picked from commit "));
+            let mut named = commit.reverts().chain(commit.named_after("cherry picked from commit "));
             reader.commit(named.next().filter(|&id| !self.knowledge.records.contains(id))?).ok()
         };
         let passage = |source: Commit| {

@@ -45,12 +45,16 @@ impl Measurements {
 
     pub fn weigh(&self) -> Weighed {
         let fitted = &*FITTED;
-        let [message, code, clock] =
-            [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)]
-                .map(|(channel, inputs)| if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) });
+        let channels = [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)];
+        let [message, code, clock] = std::array::from_fn(|at| {
+            let (channel, inputs) = channels[at];
+            let evidence = if inputs.is_empty() { 0.0 } else { channel.evidence(inputs) };
+            // A likeness counts in any circumstances; a difference may be down to them.
+            evidence.min(self.comparable[at] * evidence)
+        });
         let passages: Vec<f32> = self.passages.iter().map(|inputs| fitted.passage.evidence(inputs)).collect();
         let passage = passages.iter().copied().fold(NO_PASSAGE, f32::max);
-        let channels = [self.comparable[0] * message, self.comparable[1] * code, self.comparable[2] * clock, passage];
+        let channels = [message, code, clock, passage];
         Weighed { channels, passages, firsts: self.firsts, stamps: self.stamps }
     }
 }

@@ -46,7 +46,7 @@ impl Calibration {
 
     /// The log odds that a genuine commit here has less evidence against it.
     pub fn rarity(&self, log_odds: f32) -> f32 {
-        99f32.ln() + (log_odds - FITTED.tail.q99 - self.shift) * FITTED.tail.slope
+        99f32.ln() + (log_odds - FITTED.tail.q99 - FITTED.tail.margin - self.shift) * FITTED.tail.slope
     }
 }
 

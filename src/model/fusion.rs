@@ -45,6 +45,8 @@ pub struct Kind {
 pub struct Tail {
     pub q90: f32,
     pub q99: f32,
+    /// How much higher the 99th percentile is among commits that add code, for which the budget must hold too.
+    pub margin: f32,
     /// How many log odds of rarity one log odds of evidence is worth, around `q99`.
     pub slope: f32,
 }

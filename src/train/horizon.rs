@@ -59,7 +59,7 @@ pub fn studied(steps: &[Step], keys: &[Vec<Key>], skimmed: usize) -> Vec<bool> {
 
 /// The commits that others say they revert. One of them may be an attack that was found.
 pub fn reverted(steps: &[Step]) -> IdSet {
-    steps.iter().flat_map(|step| step.commit.named_after("This reverts commit ")).collect()
+    steps.iter().flat_map(|step| step.commit.reverts()).collect()
 }
 
 #[cfg(test)]

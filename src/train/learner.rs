@@ -56,7 +56,7 @@ impl Observer for () {
 
 pub struct Learner<'a> {
     pub(super) objects: &'a Objects,
-    settings: &'a Settings,
+    pub(super) settings: &'a Settings,
     pub(super) decisions: &'a Decisions,
     /// How many more commits to learn before their verdicts are kept.
     pub(super) warm_up: usize,
@@ -78,6 +78,18 @@ impl<'a> Learner<'a> {
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<()> {
         self.learn_founding_mailmap(steps);
+        self.run_steps(steps, observer, progress)?;
+        self.release_held();
+        self.learn_mailmap(learned(steps).next_back(), false);
+        Ok(())
+    }
+
+    pub(super) fn run_steps(
+        &mut self,
+        steps: &[Step],
+        observer: &mut dyn Observer,
+        progress: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<()> {
         let objects = self.objects;
         let read = |chunk: &[Step]| read_ahead::read(objects, &Vec::from_iter(chunk.iter().map(|step| &step.commit)));
         let mut chunks = steps.chunks(CHUNK);
@@ -92,8 +104,6 @@ impl<'a> Learner<'a> {
             progress(done as u64, steps.len() as u64);
             current = next;
         }
-        self.release_held();
-        self.learn_mailmap(learned(steps).next_back(), false);
         Ok(())
     }
 
@@ -165,7 +175,7 @@ impl<'a> Learner<'a> {
 
     pub(super) fn taught<'b>(&self, commit: &'b Commit, change: &Change, assessed: &'b Assessed) -> Taught<'b> {
         let arrival = self.decisions.arrivals.get(&commit.id).copied();
-        Taught { commit, lesson: &assessed.lesson, arrival, has_content: !change.files.is_empty() }
+        Taught { commit, lesson: &assessed.lesson, arrival, teaches_style: !change.files.is_empty() }
     }
 
     /// Records a commit of the default branch, and says whether it may be learned now.
@@ -221,7 +231,7 @@ impl<'a> Learner<'a> {
             change.files.iter().flat_map(|file| file.removed()).map(|line| line.hash).collect();
         change.files.iter().flat_map(|file| file.added()).for_each(|line| _ = removed.remove(&line.hash));
         let undone = state.taint.iter().filter(|tainted| tainted.is_among(&removed)).map(|tainted| tainted.commit);
-        let reverted: Vec<_> = commit.named_after("This reverts commit ").chain(undone).collect();
+        let reverted: Vec<_> = commit.reverts().chain(undone).collect();
         state.held.retain(|held| !reverted.contains(&held.id));
     }
 

@@ -50,13 +50,8 @@ pub fn train(
     let recent = if is_new { learner.skim(&steps, steps.len())? } else { &steps };
     learner.run(recent, &mut (), progress)?;
     let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
+    require_most_files(objects, &learner)?;
     let mut knowledge = learner.knowledge;
-    // A few absent files do no harm, but a model of a history with most of its code missing would be wrong.
-    ensure!(
-        2 * objects.faults() <= knowledge.state.learned as usize + knowledge.state.held.len(),
-        "{} files could not be read, as their objects are missing or corrupt; {FAULT_REMEDY}",
-        training.unreadable
-    );
     if training.read > 0 || knowledge.state.learned != learned_before {
         knowledge.state.fingerprint = fingerprint(settings, decisions, &knowledge);
         knowledge.save(&settings.model)?;
@@ -64,7 +59,8 @@ pub fn train(
     Ok((knowledge, training))
 }
 
-/// A model that holds the verdicts of commits that were only skimmed on the way to `tip`. It is not saved.
+/// A model that holds the verdicts of commits that were only skimmed on the way to `tip`. It reads every commit up
+/// to them, so that they get the verdicts that an audit gives. It is not saved.
 pub fn revisit(
     objects: &Objects,
     settings: &Settings,
@@ -73,16 +69,25 @@ pub fn revisit(
     wanted: &IdSet,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Knowledge> {
+    require_whole_history(objects)?;
     let steps = Step::all(objects.whole_history(tip)?);
-    let is_wanted = |step: &Step| wanted.contains(&step.commit.id);
-    let (first, last) = (steps.iter().position(is_wanted), steps.iter().rposition(is_wanted));
+    let needed = steps.iter().rposition(|step| wanted.contains(&step.commit.id)).map_or(0, |last| last + 1);
     let mut learner = Learner::new(objects, settings, decisions, Knowledge::new(settings));
-    // As in `audit`, the newest `.mailmap` says who is who.
     learner.learn_founding_mailmap(&steps);
-    let recent = learner.skim(&steps, first.unwrap_or(0))?;
-    let later = steps.len() - last.map_or(0, |last| last + 1);
-    learner.run(&recent[..recent.len() - later], &mut (), progress)?;
+    learner.run_steps(&steps[..needed], &mut (), progress)?;
+    require_most_files(objects, &learner)?;
     Ok(learner.knowledge)
+}
+
+/// A few absent files do no harm, but a model of a history with most of its code missing would be wrong.
+fn require_most_files(objects: &Objects, learner: &Learner) -> Result<()> {
+    let state = &learner.knowledge.state;
+    ensure!(
+        2 * objects.faults() <= state.learned as usize + state.held.len(),
+        "{} files could not be read, as their objects are missing or corrupt; {FAULT_REMEDY}",
+        learner.unreadable
+    );
+    Ok(())
 }
 
 pub fn require_whole_history(objects: &Objects) -> Result<()> {

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::{
     Learner, Step, horizon,
     read_ahead::{self, unread},
-    teach::teach_text,
+    teach::{Taught, teach_text},
 };
 use crate::{
     change::Change,
@@ -35,17 +36,28 @@ impl Learner<'_> {
         let (reverted, is_studied) =
             rayon::join(|| horizon::reverted(steps), || horizon::studied(steps, &keys, old.len()));
         let sightings: Vec<_> = old.par_iter().map(|step| unread_sighting(&step.commit)).collect();
-        let mut studied = Vec::new();
+        let (mut studied, mut their_authors) = (Vec::new(), FxHashSet::default());
         for (((step, keys), sighting), is_studied) in old.iter().zip(&keys).zip(sightings).zip(is_studied) {
             self.knowledge.records.insert(step.commit.id, &Assessment::Skimmed)?;
             self.advance_to(&step.commit);
-            match (step.learn && !reverted.contains(&step.commit.id), is_studied) {
-                (false, _) => {}
-                (true, false) => self.learn_stamps(&step.commit, keys, sighting),
-                (true, true) => studied.push(&step.commit),
+            if !step.learn || reverted.contains(&step.commit.id) {
+                continue;
+            }
+            let author = self.knowledge.team.claim_by(keys).person;
+            // Those studied wait to be read together, but each person's commits must be learned in order.
+            if studied.len() == STUDIED_TOGETHER || !is_studied && author.is_some_and(|id| their_authors.contains(&id))
+            {
+                self.study(&std::mem::take(&mut studied));
+                their_authors.clear();
+            }
+            if is_studied {
+                studied.push(&step.commit);
+                their_authors.extend(author);
+            } else {
+                self.learn_stamps(&step.commit, keys, sighting);
             }
         }
-        studied.chunks(STUDIED_TOGETHER).for_each(|commits| self.study(commits));
+        self.study(&studied);
         self.learn_files(&horizon.commit);
         self.warm_up = WARM_UP;
         Ok(recent)
@@ -60,7 +72,8 @@ impl Learner<'_> {
         state.rarity.learn_committer(&sighting);
     }
 
-    /// Learns commits in full, without judging them.
+    /// Learns the style of commits. Nothing tells whether one was an attack that a later commit removed, so their text
+    /// is not trusted, and a suspect one teaches no style.
     fn study(&mut self, commits: &[&Commit]) {
         let mut ahead = read_ahead::read(self.objects, commits).into_iter();
         let mut left = commits;
@@ -71,9 +84,14 @@ impl Learner<'_> {
             let readable =
                 batch.iter().zip(&changes).filter_map(|(commit, change)| Some((*commit, change.as_ref().ok()?)));
             let inputs: Vec<_> = readable.collect();
-            let assessed = assess(&self.knowledge, &inputs);
-            let taught =
-                inputs.iter().zip(&assessed).map(|((commit, change), assessed)| self.taught(commit, change, assessed));
+            let mut assessed = assess(&self.knowledge, &inputs);
+            assessed
+                .iter_mut()
+                .for_each(|assessed| (assessed.lesson.unseen, assessed.lesson.trust) = Default::default());
+            let taught = inputs.iter().zip(&assessed).map(|((commit, change), assessed)| {
+                let taught = self.taught(commit, change, assessed);
+                Taught { teaches_style: taught.teaches_style && !assessed.is_suspect(self.settings), ..taught }
+            });
             self.knowledge.teach(&Vec::from_iter(taught));
         }
     }
@@ -92,10 +110,10 @@ impl Learner<'_> {
                 let written = Written::of(&change, trusted);
                 let mut unseen = Novelty::of(&change, &written, seen).unseen;
                 spots::find(&change, false, &written, seen, &mut unseen);
-                Some((unseen, written.trust(), change.unread().count()))
+                Some((unseen, written.trust(), paths.len() - change.unread().count()))
             };
             let found: Vec<_> = round.par_chunks(FILES_PER_TASK).filter_map(read).collect();
-            self.unreadable += found.iter().map(|(.., unread)| unread).sum::<usize>();
+            self.unreadable += round.len() - found.iter().map(|(.., read)| read).sum::<usize>();
             let texts: Vec<_> = found.iter().map(|(unseen, trust, _)| (&unseen[..], &trust[..])).collect();
             teach_text(&mut self.knowledge.seen, &mut self.knowledge.trusted, &texts);
         }

@@ -31,7 +31,7 @@ pub struct Taught<'a> {
     pub commit: &'a Commit,
     pub lesson: &'a Lesson,
     pub arrival: Option<i64>,
-    pub has_content: bool,
+    pub teaches_style: bool,
 }
 
 impl Knowledge {
@@ -67,7 +67,7 @@ impl Knowledge {
         let id = self.team.learn(&lesson.keys, &taught.commit.author, lesson.sighting, taught.arrival);
         self.state.rarity.learn(&lesson.sighting, &lesson.traits_by_extension);
         self.state.learned += 1;
-        if !taught.has_content {
+        if !taught.teaches_style {
             return None;
         }
         let (shares, is_member) = (self.lane_shares(), self.team.claim_by(&lesson.keys).is_member);

@@ -22,7 +22,9 @@ pub const ALL: [Mannerism<Code>; 15] = [
         &["almost none", "a few", "up to half", "up to one", "about one", "more than one"],
         |c| (c.added + c.removed > 0).then(|| above(20 * c.removed / (c.added + 1), &[0, 3, 10, 19, 24])),
     ),
-    mannerism("Lines deleted with nothing in their place", YES_NO, |c| whether(c.added + c.removed > 0, c.deletes)),
+    mannerism("Several lines deleted with nothing in their place", YES_NO, |c| {
+        whether(c.added + c.removed > 0, c.deletes)
+    }),
     mannerism("Spaces at the end of a line", YES_NO, |c| whether(c.lines > 0, c.trailing_spaces)),
     mannerism("Spaces on a blank line", YES_NO, |c| whether(c.lines > 0, c.padded_blank)),
     mannerism("Two blank lines in a row", YES_NO, |c| whether(c.lines > 0, c.double_blank)),
@@ -30,14 +32,16 @@ pub const ALL: [Mannerism<Code>; 15] = [
         (c.lines > 12).then(|| above(20 * c.blanks / c.lines, &[0, 2, 4]))
     }),
     mannerism("Blank line before `return`", NEVER_ALWAYS, |c| either(c.returns[0], c.returns[1])),
-    mannerism("Line of code over 100 columns", YES_NO, |c| whether(c.lines > MIN_LINES, c.widest_code > 101)),
+    mannerism("Line of code over 100 bytes", YES_NO, |c| whether(c.lines > MIN_LINES, c.widest_code > 100)),
     mannerism("Space between a keyword and its bracket", NEVER_ALWAYS, |c| {
         let has = |forms: [&str; 3]| forms.iter().any(|form| c.code.contains_str(form));
         either(has(["if(", "for(", "while("]), has(["if (", "for (", "while ("]))
     }),
-    mannerism("Widest comment", &["up to 73", "74 to 80", "81 to 90", "91 to 100", "over 100"], |c| {
-        (c.widest_comment > 60).then(|| above(c.widest_comment, &[73, 80, 90, 100]))
-    }),
+    mannerism(
+        "Longest line of comment, in bytes",
+        &["up to 73", "74 to 80", "81 to 90", "91 to 100", "over 100"],
+        |c| (c.widest_comment > 60).then(|| above(c.widest_comment, &[73, 80, 90, 100])),
+    ),
     mannerism("Full stop after a comment", YES_NO, |c| c.comments_have(&[".\n"])),
     mannerism("\"we\" in a comment", YES_NO, |c| c.comments_have(&[" we ", "We "])),
     mannerism("\"n't\" in a comment", YES_NO, |c| c.comments_have(&["n't"])),
@@ -73,8 +77,7 @@ impl Code {
         let mut code = Self::default();
         let files: Vec<_> = change.files.iter().filter(|file| file.is_source()).take(MAX_FILES).collect();
         for file in &files {
-            let path = file.path.to_ascii_lowercase();
-            let is_test = path.contains_str("test") || path.contains_str("spec");
+            let is_test = text::words(&file.path).flat_map(|(_, word)| text::parts(word)).any(names_tests);
             *if is_test { &mut code.has_tests } else { &mut code.has_other_files } = true;
             let mut room = MAX_LINES / files.len();
             for block in &file.blocks {
@@ -120,4 +123,8 @@ impl Code {
     fn comments_have(&self, forms: &[&str]) -> Option<usize> {
         whether(!self.comments.is_empty(), forms.iter().any(|form| self.comments.contains_str(form)))
     }
+}
+
+fn names_tests(word: &[u8]) -> bool {
+    ["test", "tests", "testing", "spec", "specs"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
 }

@@ -48,7 +48,7 @@ pub const ALL: [Mannerism<Message>; 17] = [
     }),
     mannerism("Full stop after the subject", YES_NO, |m| whether(true, m.subject.ends_with(b"."))),
     mannerism(
-        "Subject's length",
+        "Subject's length in bytes",
         &["up to 18", "19 to 30", "31 to 42", "43 to 52", "53 to 64", "65 to 73", "over 73"],
         |m| Some(above(m.subject.len(), &[18, 30, 42, 52, 64, 73])),
     ),
@@ -66,9 +66,11 @@ pub const ALL: [Mannerism<Message>; 17] = [
         let mark = ["`", "\"", " '", "()"].iter().position(|mark| parts().any(|part| part.contains_str(mark)));
         mark.or_else(|| parts().flat_map(|part| text::words(part)).any(is_name).then_some(4))
     }),
-    mannerism("Body's widest line", &["up to 66", "67 to 72", "73 to 76", "77 to 80", "81 to 100", "over 100"], |m| {
-        m.widest(|line| !line.starts_with(b" ")).map(|width| above(width, &[66, 72, 76, 80, 100]))
-    }),
+    mannerism(
+        "Body's longest line, in bytes",
+        &["up to 66", "67 to 72", "73 to 76", "77 to 80", "81 to 100", "over 100"],
+        |m| m.widest(|line| !line.starts_with(b" ")).map(|width| above(width, &[66, 72, 76, 80, 100])),
+    ),
     mannerism("Unwrapped paragraph in the body", YES_NO, |m| {
         m.widest(|line| line[0].is_ascii_alphabetic()).map(|width| above(width, &[85]))
     }),
