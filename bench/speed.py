@@ -137,6 +137,10 @@ class History:
         peer = "`git show`", measure(["git", "-C", self.repo, "show", commit])
         for work in ("scan", "explain"):
             row(f"`{work}`, 1 new commit", self.name, self.bench.time(work, "--repo", self.repo, commit), peer, 5)
+        commits = git(self.repo, "rev-list", "--no-merges", "HEAD").split()
+        half = commits[len(commits) // 2]
+        peer = "`git show`", measure(["git", "-C", self.repo, "show", half])
+        row("`scan`, 1 commit from mid-history", self.name, self.bench.time("scan", "--repo", self.repo, half), peer, 5)
 
     def push(self) -> None:
         softid, tips = self.bench.softid, [self.tip]
