@@ -140,7 +140,13 @@ class History:
         commits = git(self.repo, "rev-list", "--no-merges", "HEAD").split()
         half = commits[len(commits) // 2]
         peer = "`git show`", measure(["git", "-C", self.repo, "show", half])
-        row("`scan`, 1 commit from mid-history", self.name, self.bench.time("scan", "--repo", self.repo, half), peer, 5)
+        model = Path(shutil.copy(self.model, self.repo.with_name("revisited")))
+        command: list[str | Path] = ["scan", "--repo", self.repo, "--model", model, half]
+        first = once([self.bench.softid, *command], self.bench.softid)
+        if "Going back" in first.stderr:
+            work = f"`scan`, the first skimmed commit, to a model of {model.stat().st_size / 1e6:.0f} MB"
+            row(work, self.name, first, peer, 5)
+        row("`scan`, 1 old commit", self.name, self.bench.time(*command), peer, 5)
 
     def push(self) -> None:
         softid, tips = self.bench.softid, [self.tip]

@@ -163,9 +163,13 @@ fn a_broken_mannerism_raises_the_score_and_is_named_with_its_true_count() {
 #[test]
 fn naming_a_reverted_commit_does_not_excuse_a_message() {
     let repo = trained();
-    let mut draft = repo.draft(|story| story.forged(Forgery::Careless, 0));
-    draft.message += &format!("\nThis reverts commit {}.\n", repo.head());
-    assert!(judge(&repo, draft).signals["message"] > 1.0);
+    let forged = repo.draft(|story| story.forged(Forgery::Careless, 0));
+    let evidence = |subject: &str| {
+        let message = format!("{subject}\n\nThis reverts commit {}.\n", repo.head());
+        judge(&repo, Draft { message, ..forged.clone() }).signals["message"]
+    };
+    let (made_up, by_git) = (evidence("URGENT HOTFIX!!!"), evidence("Revert \"URGENT HOTFIX!!!\""));
+    assert!(made_up > 0.0 && by_git == 0.0, "{made_up} {by_git}");
 }
 
 #[test]

@@ -22,29 +22,30 @@ fn old_commits_still_get_verdicts_and_a_long_quiet_member_keeps_a_style() {
     let repo = Repo::empty();
     let write = |story: &mut Story, at: usize| match at {
         FORGED => story.forged(Forgery::Careless, 0),
-        _ if at % 25 == 0 => story.visit(),
+        _ if at.is_multiple_of(25) => story.visit(),
         ..=LAST_OF_QUIET_MEMBER => story.by(at % 4),
         _ => story.by(at % 3),
     };
     let ids = repo.add(&repo.draft(|story| Vec::from_iter((0..COMMITS).map(|at| compact(write(story, at))))));
     repo.softid(&["train"]).exits(0).says("knows 6,300 commits and 4 members");
-    let model = std::fs::read(repo.path.join(".git/softid/model")).unwrap();
-
-    let asked = [FORGED, FORGED + 1, COMMITS - 1].map(|at| ids[at].as_str());
-    let findings = repo.softid(&[&["scan", "--format=jsonl"], &asked[..]].concat()).exits(1).findings();
-    let verdict = |id: &str| findings.iter().find(|finding| finding.commit == id).unwrap().verdict;
-    assert_eq!(asked.map(verdict), [Verdict::Suspect, Verdict::Team, Verdict::Team]);
-    assert!(model == std::fs::read(repo.path.join(".git/softid/model")).unwrap());
-
-    let audited = repo.softid(&["audit", "--format=jsonl"]).findings();
-    let score = |findings: &[Finding]| findings.iter().find(|finding| finding.commit == ids[FORGED]).unwrap().score;
-    assert_eq!(score(&findings), score(&audited));
+    let model = repo.path.join(".git/softid/model");
 
     repo.git(&["branch", "old", &ids[FORGED]]);
     let shallow = repo.clone_as("shallow", &["--depth=2", "--no-single-branch"]);
-    let model_path = repo.path.join(".git/softid/model");
-    let scan = ["scan", "--model", model_path.to_str().unwrap(), &ids[FORGED]];
-    shallow.softid(&scan).exits(2).says("git fetch --unshallow");
+    shallow.softid(&["scan", "--model", model.to_str().unwrap(), &ids[FORGED]]).exits(2).says("git fetch --unshallow");
+
+    let asked = [FORGED, FORGED + 1, COMMITS - 1].map(|at| ids[at].as_str());
+    let scan = || repo.softid(&[&["scan", "--format=jsonl"], &asked[..]].concat()).exits(1);
+    let first = scan().says("Going back");
+    assert_eq!(scan().never_says("Going back").stdout, first.stdout);
+    let (found, audited) = (first.findings(), repo.softid(&["audit", "--format=jsonl"]).findings());
+    let outcome = |findings: &[Finding], id: &str| {
+        let finding = findings.iter().find(|finding| finding.commit == id).unwrap();
+        (finding.verdict, finding.score, finding.member.clone())
+    };
+    assert_eq!(asked.map(|id| outcome(&found, id).0), [Verdict::Suspect, Verdict::Team, Verdict::Team]);
+    asked[..2].iter().for_each(|id| assert_eq!(outcome(&found, id), outcome(&audited, id)));
+    repo.softid(&["train"]).says("Read 0 new commits").says("knows 6,300 commits");
 
     repo.git(&["switch", "--create", "topic"]);
     let message = |draft: Draft| {

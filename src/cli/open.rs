@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{output, progress::with_progress};
 use crate::{
-    git::{Config, FAULT_REMEDY, Id, IdSet, Repository},
+    git::{Config, FAULT_REMEDY, Id, Repository},
     hook::arrivals::decisions_for_training,
     judge::{Decisions, Knowledge},
     report::words::count,
@@ -104,19 +104,30 @@ impl Opened {
         Ok(knowledge)
     }
 
-    /// A model with the verdicts of commits that training only skimmed on the way to `tip`.
-    pub fn revisit(&self, tip: Id, commits: &IdSet) -> Result<Knowledge> {
-        let (objects, decisions) = (self.repo.objects(), decisions_for_training(&self.repo, tip)?);
-        with_progress("Going back", |progress| {
-            train::revisit(objects, &self.settings, &decisions, tip, commits, progress)
-        })
+    /// The model, with verdicts for the commits that training skimmed. They are kept in its file, if that can be written.
+    pub fn knowledge_with_skimmed(&self) -> Result<Knowledge> {
+        output::note("Going back once for the old commits that training skimmed; this takes as long as an audit.");
+        let lock = self.lock_model();
+        let mut knowledge = Knowledge::load(&self.settings)?;
+        let decisions = decisions_for_training(&self.repo, knowledge.state.tip.context("the model is empty")?)?;
+        with_progress("Judging", |progress| {
+            train::judge_skimmed(self.repo.objects(), &self.settings, &decisions, &mut knowledge, progress)
+        })?;
+        if let Err(error) = lock.and_then(|_held| knowledge.save(&self.settings.model)) {
+            output::note(format_args!("Their verdicts were not kept: {error:#}."));
+        }
+        Ok(knowledge)
+    }
+
+    /// A model kept elsewhere needs no write access to the repository.
+    fn lock_model(&self) -> Result<Option<impl Sized>> {
+        let store = Store::new(self.repo.git_dir());
+        self.settings.model.starts_with(store.dir()).then(|| store.lock(Task::Train)).transpose()
     }
 
     pub fn train(&self, rev: Option<&str>) -> Result<Knowledge> {
         let tip = self.trusted_tip(rev)?;
-        let store = Store::new(self.repo.git_dir());
-        // A model kept elsewhere needs no write access to the repository.
-        let _lock = self.settings.model.starts_with(store.dir()).then(|| store.lock(Task::Train)).transpose()?;
+        let _lock = self.lock_model()?;
         if let Some(folder) = self.settings.model.parent() {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }

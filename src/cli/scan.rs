@@ -11,7 +11,7 @@ use super::progress::with_progress;
 use super::{Status, input};
 use crate::change::Change;
 use crate::finding::Finding;
-use crate::git::{Commit, IdSet, Patch};
+use crate::git::{Commit, Patch};
 use crate::judge::{Scan, Want};
 use crate::report::{Format, Purpose, Report, links};
 
@@ -102,24 +102,21 @@ impl Work {
         if self.commits.is_empty() && self.patches.is_empty() {
             return Ok(Vec::new());
         }
-        let (knowledge, decisions) = (opened.knowledge()?, opened.decisions()?);
-        let mut scan = Scan::new(opened.repo.objects(), &knowledge, &opened.settings, &decisions);
-        configure(&mut scan);
-        let skimmed: IdSet =
-            self.commits.iter().map(|commit| commit.id).filter(|&id| knowledge.records.is_skimmed(id)).collect();
-        let mut findings = run_scan(&scan, &self.commits);
-        let earlier = knowledge.state.tip.filter(|_| !skimmed.is_empty()).map(|tip| opened.revisit(tip, &skimmed));
-        // Without it those commits stay `unsure`, and the others keep their verdicts.
-        let explain =
-            |error: &anyhow::Error| output::note(format_args!("Cannot go back for older commits: {error:#}."));
-        if let Some(Ok(earlier)) = earlier.map(|earlier| earlier.inspect_err(explain)) {
-            let is_skimmed = |commit: &Commit| skimmed.contains(&commit.id);
-            let commits: Vec<_> = self.commits.iter().filter(|commit| is_skimmed(commit)).cloned().collect();
-            let stand_ins = findings.iter_mut().zip(&self.commits).filter(|(_, commit)| is_skimmed(commit));
-            for ((stand_in, _), finding) in stand_ins.zip(run_scan(&Scan { knowledge: &earlier, ..scan }, &commits)) {
-                *stand_in = finding;
+        let (mut knowledge, decisions) = (opened.knowledge()?, opened.decisions()?);
+        if self.commits.iter().any(|commit| knowledge.records.is_skimmed(commit.id)) {
+            match opened.knowledge_with_skimmed() {
+                Ok(complete) => knowledge = complete,
+                // Those commits stay `unsure`, and the others still get their verdicts.
+                Err(error) => output::note(format_args!("softid: {error:#}")),
             }
         }
+        let mut scan = Scan::new(opened.repo.objects(), &knowledge, &opened.settings, &decisions);
+        configure(&mut scan);
+        let mut findings: Vec<_> = with_progress("Judging", |progress| {
+            let (done, total) = (AtomicU64::new(0), self.commits.len() as u64);
+            let progress = |more| progress(done.fetch_add(more as u64, Ordering::Relaxed) + more as u64, total);
+            Scan { progress: &progress, ..scan }.run(&self.commits).into_iter().map(|judged| judged.finding).collect()
+        });
         links::add(&opened.repo, &mut findings);
         for (file, patch) in &self.patches {
             let change = Change::of_patch(patch, |path| opened.repo.file(knowledge.state.tip?, path));
@@ -127,12 +124,4 @@ impl Work {
         }
         Ok(findings)
     }
-}
-
-fn run_scan(scan: &Scan, commits: &[Commit]) -> Vec<Finding> {
-    with_progress("Judging", |progress| {
-        let (done, total) = (AtomicU64::new(0), commits.len() as u64);
-        let progress = |more| progress(done.fetch_add(more as u64, Ordering::Relaxed) + more as u64, total);
-        Scan { progress: &progress, ..*scan }.run(commits).into_iter().map(|judged| judged.finding).collect()
-    })
 }

@@ -41,7 +41,7 @@ impl Objects {
                     ahead =
                         self.read_around(&reader.some_packed_commits(STARTS * rayon::current_num_threads()), newest);
                 }
-                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id), Ok)
+                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id), |commit| Ok(*commit))
             };
             self.walk(&[tip], |_| false, read)
         });
@@ -61,7 +61,7 @@ impl Objects {
             if known(id) {
                 boundary.insert(id);
             } else if let Entry::Vacant(slot) = found.entry(id) {
-                stack.extend(self.parents(slot.insert(read(id)?)));
+                stack.extend(self.parents(slot.insert(Box::new(read(id)?))));
             }
         }
         let commits = parents_first(tips, found);
@@ -71,7 +71,7 @@ impl Objects {
 
     /// A commit must be read to find its parents, so one walk cannot be split. But walks from many `starts`, each ending
     /// where another has been, read most of a history between them. They leave out commits dated after `newest`.
-    fn read_around(&self, starts: &[Id], newest: i64) -> IdMap<Option<Commit>> {
+    fn read_around(&self, starts: &[Id], newest: i64) -> IdMap<Option<Box<Commit>>> {
         let found = Mutex::new(starts.iter().map(|&id| (id, None)).collect::<IdMap<_>>());
         let walk = |reader: &Reader, mut stack: Vec<Id>| {
             while let Some(id) = stack.pop() {
@@ -85,7 +85,7 @@ impl Objects {
                         None
                     });
                 }
-                found.insert(id, Some(commit));
+                found.insert(id, Some(Box::new(commit)));
             }
         };
         starts.par_iter().with_max_len(1).for_each(|&start| self.with_reader(|reader| walk(reader, vec![start])));
@@ -107,7 +107,7 @@ impl Objects {
             0..256 => vec![read(&tips)].into_iter().collect::<Result<_>>()?,
             _ => tips.par_chunks(128).map(read).collect::<Result<_>>()?,
         };
-        let mut found: IdMap<Commit> = tips.into_iter().flatten().map(|commit| (commit.id, commit)).collect();
+        let mut found: IdMap<_> = tips.into_iter().flatten().map(|commit| (commit.id, Box::new(commit))).collect();
         let mut queue: BinaryHeap<_> = found.values().map(|commit| (commit.committer.time, commit.id)).collect();
         let mut excluded: IdSet = exclude.iter().copied().collect();
         let mut wanted: IdSet = include.iter().copied().filter(|id| !excluded.contains(id)).collect();
@@ -122,7 +122,7 @@ impl Objects {
                     if let Entry::Vacant(slot) = found.entry(parent) {
                         match reader.commit(parent) {
                             Err(_) if excluded.contains(&id) || excluded.contains(&parent) => continue,
-                            commit => queue.push((slot.insert(commit?).committer.time, parent)),
+                            commit => queue.push((slot.insert(Box::new(commit?)).committer.time, parent)),
                         }
                         wanted.insert(parent);
                     }
@@ -158,17 +158,17 @@ impl Objects {
 }
 
 /// Depth first through first parents, so that a longer history begins with the order of a shorter one.
-fn parents_first(tips: &[Id], mut commits: IdMap<Commit>) -> Vec<Commit> {
+fn parents_first(tips: &[Id], mut commits: IdMap<Box<Commit>>) -> Vec<Commit> {
     let mut ordered = Vec::with_capacity(commits.len());
     for tip in tips {
-        let mut stack: Vec<(Commit, usize)> = commits.remove(tip).map(|commit| (commit, 0)).into_iter().collect();
+        let mut stack: Vec<(Box<Commit>, usize)> = commits.remove(tip).map(|commit| (commit, 0)).into_iter().collect();
         while let Some((commit, next)) = stack.last_mut() {
             match commit.parents.get(*next).copied() {
                 Some(parent) => {
                     *next += 1;
                     stack.extend(commits.remove(&parent).map(|commit| (commit, 0)));
                 }
-                None => ordered.extend(stack.pop().map(|(commit, _)| commit)),
+                None => ordered.extend(stack.pop().map(|(commit, _)| *commit)),
             }
         }
     }

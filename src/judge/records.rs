@@ -68,6 +68,16 @@ impl Assessment {
         brief
     }
 
+    /// Replaces each person's id with the one at that index.
+    pub fn renumber(&mut self, people: &[Option<PersonId>]) {
+        if let Self::Scored(scored) = self {
+            let Scored { person, resembles, .. } = &mut **scored;
+            for id in resembles.iter_mut().map(|(id, _)| id).chain([person]) {
+                *id = id.and_then(|id| people[id as usize]);
+            }
+        }
+    }
+
     pub fn unreadable(error: &anyhow::Error) -> Self {
         Self::Unreadable(format!("It could not be read: {error:#}."))
     }
@@ -126,8 +136,10 @@ impl Records {
     /// Moves what was inserted into the sorted index, and compresses it.
     pub fn settle(&mut self) {
         let index = self.index.to_mut();
-        index.extend(std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
+        index.splice(..0, std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
         index.sort_by_key(|entry| entry.key);
+        // The verdict of a skimmed commit replaces its mark.
+        index.dedup_by_key(|entry| entry.key);
         self.data.seal();
     }
 

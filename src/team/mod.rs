@@ -85,6 +85,16 @@ impl Team {
         &mut self.people[id as usize]
     }
 
+    /// For each id here, the same person's id in another team that learned the same history.
+    pub fn ids_in(&self, other: &Self) -> Vec<Option<PersonId>> {
+        let mut ids = vec![None; self.people.len()];
+        for (key, &id) in &self.keys {
+            let known = &mut ids[self.resolve(id) as usize];
+            *known = known.or(other.keys.get(key).copied());
+        }
+        (0..ids.len() as PersonId).map(|id| ids[self.resolve(id) as usize]).collect()
+    }
+
     /// The members that have a history, most commits first.
     pub fn members(&self) -> Vec<PersonId> {
         let current = (0..self.people.len() as u32).filter(|&id| self.resolve(id) == id);

@@ -80,6 +80,9 @@ impl<'a> Learner<'a> {
         self.learn_founding_mailmap(steps);
         self.run_steps(steps, observer, progress)?;
         self.release_held();
+        if let Some(round) = self.knowledge.softid_round() {
+            self.knowledge.softid = round();
+        }
         self.learn_mailmap(learned(steps).next_back(), false);
         Ok(())
     }
@@ -97,9 +100,15 @@ impl<'a> Learner<'a> {
         let mut done = 0;
         while let Some((chunk, changes)) = current {
             let next = chunks.next();
-            let (result, next) =
-                rayon::join(|| self.run_chunk(chunk, changes, observer), || next.map(|chunk| (chunk, read(chunk))));
+            let softid_round = self.knowledge.softid_round();
+            let (result, (softid, next)) = rayon::join(
+                || self.run_chunk(chunk, changes, observer),
+                || rayon::join(|| softid_round.map(|round| round()), || next.map(|chunk| (chunk, read(chunk)))),
+            );
             result?;
+            if let Some(softid) = softid {
+                self.knowledge.softid = softid;
+            }
             done += chunk.len();
             progress(done as u64, steps.len() as u64);
             current = next;

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 pub use learner::{Learner, Observer, Step};
 
 use crate::{
-    git::{Commit, FAULT_REMEDY, Id, IdSet, Objects},
+    git::{Commit, FAULT_REMEDY, Id, Objects},
     judge::{Decisions, Knowledge},
     settings::Settings,
 };
@@ -54,29 +54,35 @@ pub fn train(
     let mut knowledge = learner.knowledge;
     if training.read > 0 || knowledge.state.learned != learned_before {
         knowledge.state.fingerprint = fingerprint(settings, decisions, &knowledge);
-        knowledge.save(&settings.model)?;
+        // Freeing a long history takes as long as writing the model.
+        rayon::join(|| knowledge.save(&settings.model), || drop(steps)).0?;
     }
     Ok((knowledge, training))
 }
 
-/// A model that holds the verdicts of commits that were only skimmed on the way to `tip`. It reads every commit up
-/// to them, so that they get the verdicts that an audit gives. It is not saved.
-pub fn revisit(
+/// Gives the commits that training skimmed the verdicts that an audit gives them. What was learned stays as it is.
+pub fn judge_skimmed(
     objects: &Objects,
     settings: &Settings,
     decisions: &Decisions,
-    tip: Id,
-    wanted: &IdSet,
+    knowledge: &mut Knowledge,
     progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Knowledge> {
+) -> Result<()> {
     require_whole_history(objects)?;
-    let steps = Step::all(objects.whole_history(tip)?);
-    let needed = steps.iter().rposition(|step| wanted.contains(&step.commit.id)).map_or(0, |last| last + 1);
+    let steps = Step::all(knowledge.state.tip.map_or(Ok(Vec::new()), |tip| objects.whole_history(tip))?);
+    let skimmed = steps.iter().take_while(|step| knowledge.records.is_skimmed(step.commit.id)).count();
     let mut learner = Learner::new(objects, settings, decisions, Knowledge::new(settings));
     learner.learn_founding_mailmap(&steps);
-    learner.run_steps(&steps[..needed], &mut (), progress)?;
+    learner.run_steps(&steps[..skimmed], &mut (), progress)?;
     require_most_files(objects, &learner)?;
-    Ok(learner.knowledge)
+    let people = learner.knowledge.team.ids_in(&knowledge.team);
+    for id in steps[..skimmed].iter().map(|step| step.commit.id) {
+        if let Some(mut assessment) = learner.knowledge.records.get(id) {
+            assessment.renumber(&people);
+            knowledge.records.insert(id, &assessment)?;
+        }
+    }
+    Ok(())
 }
 
 /// A few absent files do no harm, but a model of a history with most of its code missing would be wrong.

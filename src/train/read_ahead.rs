@@ -10,8 +10,8 @@ use crate::{
     git::{Commit, Objects, Reader},
 };
 
-/// Each thread takes a run of up to this many commits, which share delta chains.
-const RUN: usize = 64;
+/// Neighbouring commits share delta chains, so they are read in runs; several for each thread even out the work.
+const RUNS_PER_THREAD: usize = 8;
 /// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
 const CHUNK_BYTES: usize = 192 << 20;
 const BATCH_BYTES: usize = 64 << 20;
@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 64 << 20;
 pub type ReadAhead = Option<Result<Change>>;
 
 pub fn read(objects: &Objects, commits: &[&Commit]) -> Vec<ReadAhead> {
-    let run = commits.len().div_ceil(2 * rayon::current_num_threads()).clamp(1, RUN);
+    let run = commits.len().div_ceil(RUNS_PER_THREAD * rayon::current_num_threads()).max(1);
     let bytes = AtomicUsize::new(0);
     let read_one = |reader: &Reader, commit: &Commit| {
         let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| Change::read(reader, commit, None))?;

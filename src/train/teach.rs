@@ -1,5 +1,6 @@
 //! Adds commits' lessons to what is known.
 
+use bstr::BString;
 use rayon::prelude::*;
 
 use crate::{
@@ -9,6 +10,7 @@ use crate::{
         lanes::{LANES, VISITOR_LANE},
         rehearsal::Document,
         seen::Seen,
+        softid::SoftId,
     },
 };
 
@@ -24,6 +26,8 @@ const SEEN_BYTES: usize = 8 << 20;
 const TRUSTED_BYTES: usize = 4 << 20;
 /// SoftId learns from the newest documents each time that the history has tripled or grown by this much.
 const SOFTID_EVERY: u32 = 2000;
+/// In a history younger than this, it learns before the next batch is judged.
+const SOFTID_AT_ONCE: u32 = 400;
 const SOFTID_DOCUMENTS: std::ops::Range<usize> = 16..384;
 
 /// A commit to learn, and when a hook saw it arrive.
@@ -38,18 +42,12 @@ impl Knowledge {
     pub(super) fn teach(&mut self, batch: &[Taught]) {
         let lanes: Vec<_> = batch.iter().map(|taught| self.teach_team(taught)).collect();
         let lessons = || batch.iter().zip(&lanes).filter_map(|(taught, lane)| Some((taught.lesson, lane.as_ref()?)));
-        let is_due =
-            self.state.learned >= (3 * self.state.softid_learned_at).min(self.state.softid_learned_at + SOFTID_EVERY);
-        let mut backlog = Vec::new();
-        if is_due && self.state.backlog.len() >= SOFTID_DOCUMENTS.start {
-            backlog = std::mem::take(&mut self.state.backlog).into();
-            self.state.softid_learned_at = self.state.learned;
-        }
+        let backlog = if self.state.learned < SOFTID_AT_ONCE { self.take_backlog() } else { Vec::new() };
         let texts: Vec<_> = lessons().map(|(lesson, _)| (&lesson.unseen[..], &lesson.trust[..])).collect();
         let Self { styles, seen, trusted, softid, .. } = self;
         rayon::in_place_scope(|scope| {
             if !backlog.is_empty() {
-                scope.spawn(|_| softid.learn(&backlog.iter().map(|document| document.as_slice()).collect::<Vec<_>>()));
+                scope.spawn(|_| teach_softid(softid, &backlog));
             }
             scope.spawn(|_| teach_text(seen, trusted, &texts));
             styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
@@ -59,6 +57,27 @@ impl Knowledge {
                 }
             });
         });
+    }
+
+    /// SoftId's next round, if one is due. It is slow and takes one thread, so it is run beside other work.
+    pub(super) fn softid_round(&mut self) -> Option<impl FnOnce() -> SoftId + use<>> {
+        let backlog = Some(self.take_backlog()).filter(|backlog| !backlog.is_empty())?;
+        let mut softid = self.softid.clone();
+        Some(move || {
+            teach_softid(&mut softid, &backlog);
+            softid
+        })
+    }
+
+    /// The documents for SoftId to learn now, which are none until a round is due.
+    fn take_backlog(&mut self) -> Vec<BString> {
+        let state = &mut self.state;
+        let due = (3 * state.softid_learned_at).min(state.softid_learned_at + SOFTID_EVERY);
+        if state.learned < due || state.backlog.len() < SOFTID_DOCUMENTS.start {
+            return Vec::new();
+        }
+        state.softid_learned_at = state.learned;
+        std::mem::take(&mut state.backlog).into()
     }
 
     /// Returns the lane to learn the commit's writing in, and each lane's share before it.
@@ -103,4 +122,8 @@ pub(super) fn teach_text(seen: &mut Seen, trusted: &mut Seen, texts: &[(&[u32], 
         || texts.iter().for_each(|(unseen, _)| seen.learn(unseen, SEEN_BYTES)),
         || texts.iter().for_each(|(_, trust)| trusted.learn(trust, TRUSTED_BYTES)),
     );
+}
+
+fn teach_softid(softid: &mut SoftId, documents: &[BString]) {
+    softid.learn(&Vec::from_iter(documents.iter().map(|document| document.as_slice())));
 }
