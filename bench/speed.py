@@ -25,6 +25,7 @@ ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "push", "threads",
 BRIEF_ROWS = ("train", "update", "audit", "scan")
 HOOK_DEADLINE = 4.0
 PUSHES = 7
+THREAD_ROUNDS = 6
 GENERATED = {"commits": 3000, "members": 4, "files": 1}
 CORPUS_AUTHORS = 50
 
@@ -177,8 +178,17 @@ class History:
         row("`log --all`, after those", self.name, self.bench.time("log", "--all", "--repo", hooked))
 
     def threads(self) -> None:
-        one = self.bench.train(self.repo, "--threads", "1")
-        two = self.trained[1] if os.cpu_count() == 2 else self.bench.train(self.repo, "--threads", "2")
+        """In turns, since the target is closer than the machine's speed drifts between two runs."""
+        model = self.repo.with_name("threaded")
+
+        def train(threads: str, turn: int) -> Cost:
+            model.unlink(missing_ok=True)
+            softid = self.bench.softid
+            watch = None if turn else softid
+            return once([softid, "train", "--repo", self.repo, "--model", model, "--threads", threads], watch)
+
+        turns = [(train("1", turn), train("2", turn)) for turn in range(THREAD_ROUNDS)]
+        one, two = (median(costs) for costs in zip(*turns))
         row("`train`, 2 threads", self.name, two, ("1 thread", one), 1 / 1.7)
 
     def other(self) -> None:

@@ -80,7 +80,7 @@ impl<'a> Learner<'a> {
         self.learn_founding_mailmap(steps);
         self.run_steps(steps, observer, progress)?;
         self.release_held();
-        if let Some(round) = self.knowledge.softid_round() {
+        if let Some(round) = self.knowledge.softid_round(true) {
             self.knowledge.softid = round();
         }
         self.learn_mailmap(learned(steps).next_back(), false);
@@ -100,7 +100,7 @@ impl<'a> Learner<'a> {
         let mut done = 0;
         while let Some((chunk, changes)) = current {
             let next = chunks.next();
-            let softid_round = self.knowledge.softid_round();
+            let softid_round = self.knowledge.softid_round(next.is_none());
             let (result, (softid, next)) = rayon::join(
                 || self.run_chunk(chunk, changes, observer),
                 || rayon::join(|| softid_round.map(|round| round()), || next.map(|chunk| (chunk, read(chunk)))),

@@ -26,6 +26,8 @@ const SEEN_BYTES: usize = 8 << 20;
 const TRUSTED_BYTES: usize = 4 << 20;
 /// SoftId learns from the newest documents each time that the history has tripled or grown by this much.
 const SOFTID_EVERY: u32 = 2000;
+/// At the end of a run it catches up sooner, since that model is the one that is saved.
+const SOFTID_LAST: u32 = 700;
 /// In a history younger than this, it learns before the next batch is judged.
 const SOFTID_AT_ONCE: u32 = 400;
 const SOFTID_DOCUMENTS: std::ops::Range<usize> = 16..384;
@@ -42,7 +44,7 @@ impl Knowledge {
     pub(super) fn teach(&mut self, batch: &[Taught]) {
         let lanes: Vec<_> = batch.iter().map(|taught| self.teach_team(taught)).collect();
         let lessons = || batch.iter().zip(&lanes).filter_map(|(taught, lane)| Some((taught.lesson, lane.as_ref()?)));
-        let backlog = if self.state.learned < SOFTID_AT_ONCE { self.take_backlog() } else { Vec::new() };
+        let backlog = if self.state.learned < SOFTID_AT_ONCE { self.take_backlog(SOFTID_EVERY) } else { Vec::new() };
         let texts: Vec<_> = lessons().map(|(lesson, _)| (&lesson.unseen[..], &lesson.trust[..])).collect();
         let Self { styles, seen, trusted, softid, .. } = self;
         rayon::in_place_scope(|scope| {
@@ -60,8 +62,10 @@ impl Knowledge {
     }
 
     /// SoftId's next round, if one is due. It is slow and takes one thread, so it is run beside other work.
-    pub(super) fn softid_round(&mut self) -> Option<impl FnOnce() -> SoftId + use<>> {
-        let backlog = Some(self.take_backlog()).filter(|backlog| !backlog.is_empty())?;
+    pub(super) fn softid_round(&mut self, is_last: bool) -> Option<impl FnOnce() -> SoftId + use<>> {
+        let every = if is_last { SOFTID_LAST } else { SOFTID_EVERY };
+        let backlog = (self.state.learned >= SOFTID_AT_ONCE).then(|| self.take_backlog(every));
+        let backlog = backlog.filter(|backlog| !backlog.is_empty())?;
         let mut softid = self.softid.clone();
         Some(move || {
             teach_softid(&mut softid, &backlog);
@@ -70,9 +74,9 @@ impl Knowledge {
     }
 
     /// The documents for SoftId to learn now, which are none until a round is due.
-    fn take_backlog(&mut self) -> Vec<BString> {
+    fn take_backlog(&mut self, every: u32) -> Vec<BString> {
         let state = &mut self.state;
-        let due = (3 * state.softid_learned_at).min(state.softid_learned_at + SOFTID_EVERY);
+        let due = (3 * state.softid_learned_at).min(state.softid_learned_at + every);
         if state.learned < due || state.backlog.len() < SOFTID_DOCUMENTS.start {
             return Vec::new();
         }
