@@ -38,9 +38,8 @@ pub struct Foreign<'a> {
 
 impl<'a> Foreign<'a> {
     pub fn new(objects: &'a Objects, tip: Id) -> Result<Self> {
-        let whole_tree = Commit { parents: Vec::new(), ..objects.commit(tip)? };
         let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for file in objects.with_reader(|reader| reader.changed_paths(&whole_tree))? {
+        for file in objects.with_reader(|reader| reader.all_paths(&reader.commit(tip)?))? {
             if let (Some((_, extension)), Role::Source) = (file.path.rsplit_once_str("."), Role::of(&file.path)) {
                 files.entry(extension.to_vec()).or_default().extend(file.after.map(|entry| entry.id));
             }

@@ -1,5 +1,8 @@
 //! Words and shapes of text.
 
+/// Style is read from this much of a line.
+pub const STYLE_LINE_BYTES: usize = 200;
+
 /// Which bytes make up words. Every non-ASCII byte does, so that words in any script stay whole.
 #[inline]
 pub fn is_word_byte(byte: u8) -> bool {
@@ -38,6 +41,21 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 pub fn parts(word: &[u8]) -> impl Iterator<Item = &[u8]> {
     let together = |a: &u8, b: &u8| *a != b'_' && *b != b'_' && !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
     word.chunk_by(together).filter(|part| part.len() > 2)
+}
+
+/// The parts of every word in a text.
+pub fn word_parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    words(text).flat_map(|(_, word)| parts(word))
+}
+
+/// Whether any of the words is `wanted`, whatever its case.
+pub fn has_any<'a>(mut words: impl Iterator<Item = &'a [u8]>, wanted: &[&str]) -> bool {
+    words.any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted.as_bytes())))
+}
+
+/// The part of a line that style is read from.
+pub fn shortened(line: &[u8]) -> &[u8] {
+    &line[..line.len().min(STYLE_LINE_BYTES)]
 }
 
 /// Appends the text with each run of letters or digits masked, which keeps its layout and drops its topic.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{
-    text::{self, hash},
+    text::{self, hash, shortened},
     written::Written,
 };
 use crate::{
@@ -23,7 +23,6 @@ pub const FOOTPRINT_VIEW: usize = 5;
 
 const MAX_FILES: usize = 40;
 const MAX_REMOVED_LINES: usize = 60;
-const MAX_LINE_BYTES: usize = 200;
 /// Comments and prose are read up to this many bytes, from this many lines.
 const REMARK_BYTES: usize = 2000;
 const REMARK_LINES: usize = 400;
@@ -45,10 +44,11 @@ impl Views {
 fn of_message(prose: &[u8]) -> [FeatureSet; MESSAGE_VIEWS] {
     let prose = [b"\x01", prose, b"\x02"].concat();
     let body = prose.split_once_str("\n").map_or(&b""[..], |(_, body)| body);
+    let form = form(&prose);
     [
         FeatureSet::of(hashes(&prose, 4)),
-        FeatureSet::of(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form(&prose))),
-        FeatureSet::of(subject(&prose).into_iter()),
+        FeatureSet::of(grams(&text::shape(&prose), &[1, 2, 3, 4, 5, 7]).chain(form.iter().copied())),
+        FeatureSet::of(subject(&prose, form).into_iter()),
         FeatureSet::of(token_runs(body)),
         FeatureSet::of(text::words(&prose).map(|(_, word)| text::caseless_hash(word))),
     ]
@@ -113,7 +113,7 @@ fn token_runs(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
 }
 
 fn name_parts(code: &[u8]) -> impl Iterator<Item = u32> + '_ {
-    text::words(code).flat_map(|(_, word)| text::parts(word)).map(text::caseless_hash)
+    text::word_parts(code).map(text::caseless_hash)
 }
 
 /// How a message is laid out: its lengths, its wrapping, and how its subject starts and ends.
@@ -133,10 +133,10 @@ fn form(prose: &[u8]) -> Vec<u32> {
 }
 
 /// The subject alone, which a long body would drown, with the message's form counted several times over.
-fn subject(prose: &[u8]) -> Vec<u32> {
+fn subject(prose: &[u8], form: Vec<u32>) -> Vec<u32> {
     let subject = prose.lines_with_terminator().next().unwrap_or_default();
     let (shape, ending) = (text::shape(subject), text::shape(&prose[prose.len().saturating_sub(4)..]));
-    let mut habits = form(prose);
+    let mut habits = form;
     for length in 2..5 {
         let starts = [(b'^', subject), (b'~', &shape)].map(|(kind, text)| hash(kind, &text[..length.min(text.len())]));
         let ends = [(b'$', &shape), (b'.', &ending)]
@@ -179,10 +179,6 @@ fn remarks(change: &Change, written: &Written) -> Vec<u8> {
     let mut text = bstr::join("\n", remarks.map(|(_, line)| shortened(line.trim_ascii_start())));
     text.truncate(REMARK_BYTES);
     text
-}
-
-fn shortened(line: &[u8]) -> &[u8] {
-    &line[..line.len().min(MAX_LINE_BYTES)]
 }
 
 /// Overlapping logarithmic bins, so that near values share features.

@@ -1,5 +1,6 @@
 //! The lines that a commit's author wrote, as opposed to moved, restored or copied from trusted history.
 
+use super::text::{STYLE_LINE_BYTES, shortened};
 use crate::model::ngram::mix;
 use crate::{
     change::{Change, Line, known_runs},
@@ -10,7 +11,6 @@ use crate::{
 const MIN_RESTORED: usize = 200;
 /// Style is read from this much of a commit, spread over its files.
 const SAMPLE_BYTES: usize = 3000;
-const SAMPLE_LINE_BYTES: usize = 200;
 /// Removals are read from this many lines of this many blocks, leaving out lines too short to tell apart.
 const BLOCK_LINES: usize = 6;
 const SAMPLE_BLOCKS: usize = 60;
@@ -45,7 +45,7 @@ impl<'a> Written<'a> {
             let mut room = 0;
             if has_writing(&file) {
                 let left = SAMPLE_BYTES.saturating_sub(written.sample.len());
-                room = written.sample.len() + (left / files_left).max(SAMPLE_LINE_BYTES).min(left);
+                room = written.sample.len() + (left / files_left).max(STYLE_LINE_BYTES).min(left);
                 files_left -= 1;
             }
             for block in &file.blocks {
@@ -57,8 +57,7 @@ impl<'a> Written<'a> {
                     restored.next_if(|run| run.end <= at);
                     let carried = line.moved || restored.peek().is_some_and(|run| run.contains(&at));
                     if !carried && written.sample.len() < room {
-                        let text = change.text(line);
-                        written.sample.extend_from_slice(&text[..text.len().min(SAMPLE_LINE_BYTES)]);
+                        written.sample.extend_from_slice(shortened(change.text(line)));
                         written.sample.push(b'\n');
                     }
                     if !carried && line.weight > 0 {

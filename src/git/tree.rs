@@ -57,6 +57,11 @@ impl Reader {
         Ok(comparison.changes)
     }
 
+    /// Every path of `commit`, as if it had added them all.
+    pub fn all_paths(&self, commit: &Commit) -> Result<Vec<PathChange>> {
+        self.changed_paths(&Commit { parents: Vec::new(), ..commit.clone() })
+    }
+
     /// The content of a file in the top folder of a commit.
     pub fn top_file(&self, commit: &Commit, name: &str) -> Result<Option<Vec<u8>>> {
         let tree = self.read(commit.tree, Kind::Tree)?;

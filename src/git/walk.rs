@@ -28,7 +28,7 @@ pub struct History {
 impl Objects {
     /// Everything that `tips` reach without passing through a commit that is `known`.
     pub fn history(&self, tips: &[Id], known: impl Fn(Id) -> bool) -> Result<History> {
-        self.with_reader(|reader| self.walk(tips, known, |id| reader.commit(id)))
+        self.with_reader(|reader| self.walk(tips, known, |id| reader.commit(id).map(Box::new)))
     }
 
     /// Everything that `tip` reaches, parents first.
@@ -41,7 +41,7 @@ impl Objects {
                     ahead =
                         self.read_around(&reader.some_packed_commits(STARTS * rayon::current_num_threads()), newest);
                 }
-                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id), |commit| Ok(*commit))
+                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id).map(Box::new), Ok)
             };
             self.walk(&[tip], |_| false, read)
         });
@@ -52,7 +52,7 @@ impl Objects {
         &self,
         tips: &[Id],
         known: impl Fn(Id) -> bool,
-        mut read: impl FnMut(Id) -> Result<Commit>,
+        mut read: impl FnMut(Id) -> Result<Box<Commit>>,
     ) -> Result<History> {
         let mut found = IdMap::default();
         let mut boundary = IdSet::default();
@@ -61,7 +61,7 @@ impl Objects {
             if known(id) {
                 boundary.insert(id);
             } else if let Entry::Vacant(slot) = found.entry(id) {
-                stack.extend(self.parents(slot.insert(Box::new(read(id)?))));
+                stack.extend(self.parents(slot.insert(read(id)?)));
             }
         }
         let commits = parents_first(tips, found);

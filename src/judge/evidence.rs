@@ -90,9 +90,7 @@ impl<'a> Evidence<'a> {
         if let Some(lane) = own_lane.filter(|_| prose.is_some() && !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]));
         }
-        let latest = knowledge.state.latest as u32;
-        let mut traits =
-            clock::traits(&sighting, own, commit.author.is_bot(), rarity.knows_committer(&sighting), latest);
+        let mut traits = knowledge.stamp_traits(commit, &sighting, own);
         let stamps = rarity.surprises(traits, None, own);
         let files_written =
             written.lines.chunk_by(|a, b| a.file == b.file).map(|lines| &change.files[lines[0].file as usize]);
@@ -210,6 +208,14 @@ impl<'a> Evidence<'a> {
             closed,
         ]);
         inputs
+    }
+}
+
+impl Knowledge {
+    /// The traits of a commit's stamps, beside its author's `own` earlier ones.
+    pub fn stamp_traits(&self, commit: &Commit, sighting: &Sighting, own: &[Sighting]) -> Traits {
+        let is_known = self.state.rarity.knows_committer(sighting);
+        clock::traits(sighting, own, commit.author.is_bot(), is_known, self.state.latest as u32)
     }
 }
 

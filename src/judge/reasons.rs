@@ -13,7 +13,10 @@ use crate::{
         traits::Scope,
         views::{FOOTPRINT_VIEW, MESSAGE_VIEWS, VIEWS},
     },
-    model::lanes::VISITOR_LANE,
+    model::{
+        fusion::{Channel, FITTED},
+        lanes::VISITOR_LANE,
+    },
     team::{Route, Sighting},
 };
 
@@ -36,15 +39,18 @@ pub fn of(knowledge: &Knowledge, evidence: &Evidence, measurements: &Measurement
         (0..6).map(|signal| (signal, hypotheses.iter().map(|(_, parts)| parts[signal]).fold(0.0, f32::max))).collect();
     parts.sort_by(|a, b| b.1.total_cmp(&a.1));
     let floor = MIN_PART.min(parts[0].1);
-    let with_mannerisms = |overall: String, among: std::ops::Range<usize>| {
-        let parts = measurements.mannerisms();
-        let mut telling: Vec<_> = among.filter(|&at| parts[at] >= MIN_MANNERISM).collect();
-        telling.sort_by(|&a, &b| parts[b].total_cmp(&parts[a]));
-        [overall].into_iter().chain(telling.into_iter().find_map(|at| mannerism(evidence, at))).collect()
+    let with_mannerism = |overall: String, channel: &Channel, inputs: &[f32], among: std::ops::Range<usize>| {
+        let parts = channel.parts(inputs, among.len());
+        let mut telling: Vec<_> = among.zip(parts).filter(|&(_, part)| part >= MIN_MANNERISM).collect();
+        telling.sort_by(|a, b| b.1.total_cmp(&a.1));
+        [overall].into_iter().chain(telling.into_iter().find_map(|(at, _)| mannerism(evidence, at))).collect()
     };
     let words = |signal: usize| match signal {
-        0 => with_mannerisms(style(knowledge, evidence, "Its message reads", 0..MESSAGE_VIEWS), 0..OF_MESSAGE),
-        1 => with_mannerisms(code(knowledge, evidence), OF_MESSAGE..COUNT),
+        0 => {
+            let overall = style(knowledge, evidence, "Its message reads", 0..MESSAGE_VIEWS);
+            with_mannerism(overall, &FITTED.message, &measurements.message, 0..OF_MESSAGE)
+        }
+        1 => with_mannerism(code(knowledge, evidence), &FITTED.code, &measurements.code, OF_MESSAGE..COUNT),
         2 => vec![clock(&evidence.lesson.sighting, evidence.own)],
         3 => passage(evidence, weighed).into_iter().collect(),
         4 => spot(evidence),

@@ -1,9 +1,6 @@
 //! Weighs a commit's measurements into the odds that someone else made it.
 
-use crate::{
-    features::mannerisms::{COUNT, OF_MESSAGE},
-    model::fusion::{FITTED, Kind, add_odds},
-};
+use crate::model::fusion::{FITTED, Kind, add_odds};
 
 /// The evidence of a commit with no passage at all.
 pub const NO_PASSAGE: f32 = -8.0;
@@ -35,14 +32,6 @@ pub struct Weighed {
 }
 
 impl Measurements {
-    /// How much each mannerism adds to the evidence of its channel.
-    pub fn mannerisms(&self) -> Vec<f32> {
-        let channels = [(&FITTED.message, &self.message, OF_MESSAGE), (&FITTED.code, &self.code, COUNT - OF_MESSAGE)];
-        let parts =
-            channels.into_iter().flat_map(|(channel, inputs, count)| (0..count).map(|at| channel.part(inputs, at)));
-        parts.collect()
-    }
-
     pub fn weigh(&self) -> Weighed {
         let fitted = &*FITTED;
         let channels = [(&fitted.message, &self.message), (&fitted.code, &self.code), (&fitted.clock, &self.clock)];

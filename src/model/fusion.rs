@@ -59,12 +59,19 @@ impl Channel {
         self.direct[0] + dot(&self.direct[1..]) + hidden.sum::<f32>()
     }
 
-    /// How much lower the evidence would be if one input were 0.
-    pub fn part(&self, inputs: &[f32], at: usize) -> f32 {
-        let mut without = inputs.to_vec();
-        let Some(input) = without.get_mut(at) else { return 0.0 };
-        *input = 0.0;
-        self.evidence(inputs) - self.evidence(&without)
+    /// For each of the first `count` inputs, how much lower the evidence would be if it were 0.
+    pub fn parts(&self, inputs: &[f32], count: usize) -> Vec<f32> {
+        if inputs.is_empty() {
+            return Vec::new();
+        }
+        let (whole, mut without) = (self.evidence(inputs), inputs.to_vec());
+        let part = |at: usize| {
+            without[at] = 0.0;
+            let rest = self.evidence(&without);
+            without[at] = inputs[at];
+            whole - rest
+        };
+        (0..count).map(part).collect()
     }
 }
 

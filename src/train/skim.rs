@@ -14,7 +14,7 @@ use crate::{
     features::{mannerisms::Mannerisms, message, passages::Novelty, spots, written::Written},
     git::{Commit, PathChange},
     judge::{assess, records::Assessment},
-    team::{Sighting, clock, identity},
+    team::{Sighting, identity},
 };
 
 /// After a skim, this many commits are learned before the model's verdicts are good enough to keep.
@@ -64,12 +64,10 @@ impl Learner<'_> {
     }
 
     fn learn_stamps(&mut self, commit: &Commit, keys: &[identity::Key], mut sighting: Sighting) {
-        let (team, state) = (&mut self.knowledge.team, &mut self.knowledge.state);
-        let (_, own) = team.claim_with_habits(keys, commit.committer.time);
-        let is_known = state.rarity.knows_committer(&sighting);
-        sighting.traits = clock::traits(&sighting, own, commit.author.is_bot(), is_known, state.latest as u32);
-        team.learn(keys, &commit.author, sighting, None);
-        state.rarity.learn_committer(&sighting);
+        let (_, own) = self.knowledge.team.claim_with_habits(keys, commit.committer.time);
+        sighting.traits = self.knowledge.stamp_traits(commit, &sighting, own);
+        self.knowledge.team.learn(keys, &commit.author, sighting, None);
+        self.knowledge.state.rarity.learn_committer(&sighting);
     }
 
     /// Learns the style of commits. Nothing tells whether one was an attack that a later commit removed, so their text
@@ -98,8 +96,7 @@ impl Learner<'_> {
 
     /// Makes the text of every file familiar, as reading the commits that wrote it would have.
     fn learn_files(&mut self, commit: &Commit) {
-        let whole_tree = Commit { parents: Vec::new(), ..commit.clone() };
-        let Ok(paths) = self.objects.with_reader(|reader| reader.changed_paths(&whole_tree)) else {
+        let Ok(paths) = self.objects.with_reader(|reader| reader.all_paths(commit)) else {
             self.unreadable += 1;
             return;
         };

@@ -13,6 +13,7 @@ const MAX_LINES: usize = 240;
 const MAX_FILES: usize = 20;
 /// Fewer lines have had little occasion to be long or blank.
 const MIN_LINES: usize = 8;
+const TEST_WORDS: &[&str] = &["test", "tests", "testing", "spec", "specs"];
 const NEVER_ALWAYS: &[&str] = &["never", "sometimes", "always"];
 
 pub const ALL: [Mannerism<Code>; 15] = [
@@ -77,7 +78,7 @@ impl Code {
         let mut code = Self::default();
         let files: Vec<_> = change.files.iter().filter(|file| file.is_source()).take(MAX_FILES).collect();
         for file in &files {
-            let is_test = text::words(&file.path).flat_map(|(_, word)| text::parts(word)).any(names_tests);
+            let is_test = text::has_any(text::word_parts(&file.path), TEST_WORDS);
             *if is_test { &mut code.has_tests } else { &mut code.has_other_files } = true;
             let mut room = MAX_LINES / files.len();
             for block in &file.blocks {
@@ -95,7 +96,7 @@ impl Code {
     fn read_block(&mut self, change: &Change, lines: &[Line]) {
         let mut previous: Option<&[u8]> = None;
         for line in lines.iter().filter(|line| !line.moved).map(|line| change.text(line)) {
-            let content = line[..line.len().min(200)].trim_ascii();
+            let content = text::shortened(line).trim_ascii();
             self.lines += 1;
             self.trailing_spaces |= matches!(line.last(), Some(b' ' | b'\t'));
             if content.is_empty() {
@@ -123,8 +124,4 @@ impl Code {
     fn comments_have(&self, forms: &[&str]) -> Option<usize> {
         whether(!self.comments.is_empty(), forms.iter().any(|form| self.comments.contains_str(form)))
     }
-}
-
-fn names_tests(word: &[u8]) -> bool {
-    ["test", "tests", "testing", "spec", "specs"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
 }

@@ -143,5 +143,5 @@ fn verb_form(text: &[u8]) -> Option<usize> {
 }
 
 fn has_word(text: &[u8], wanted: &[&str]) -> bool {
-    text::words(text).any(|(_, word)| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted.as_bytes())))
+    text::has_any(text::words(text).map(|(_, word)| word), wanted)
 }
