@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::finding::{FailOn, Finding};
 use crate::git::{Repository, parse_mailmap};
-use crate::judge::{Decisions, Knowledge};
+use crate::judge::{Decisions, Knowledge, MODEL_VERSION};
 use crate::report::links;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -130,8 +130,8 @@ impl Audit<'_> {
 
     /// A digest of everything that a repository's findings depend on.
     fn inputs(&self, tips: &Tips, settings: &Settings, decisions: &Decisions) -> u128 {
-        let run =
-            (env!("CARGO_PKG_VERSION"), &self.options, &self.filter.given, self.fleet.as_deref().map(Fleet::digest));
+        let build = (env!("CARGO_PKG_VERSION"), MODEL_VERSION);
+        let run = (build, &self.options, &self.filter.given, self.fleet.as_deref().map(Fleet::digest));
         xxh3_128(format!("{:?}", (run, tips, settings, &decisions.approved, &decisions.rejected)).as_bytes())
     }
 

@@ -24,7 +24,7 @@ use crate::{
 
 const KIND: &str = "softid model";
 /// Raise this whenever features, constants or layout change: an older model is then rebuilt.
-const VERSION: u32 = 4;
+pub const VERSION: u32 = 4;
 /// With fewer commits learned there is nothing to compare with.
 pub const MIN_COMMITS: u32 = 20;
 

@@ -18,5 +18,5 @@ pub mod weighing;
 pub use assess::{Assessed, assess, document};
 pub use conclude::{conclude, unsure};
 pub use decisions::Decisions;
-pub use knowledge::Knowledge;
+pub use knowledge::{Knowledge, VERSION as MODEL_VERSION};
 pub use scan::{Judged, Scan, Want};

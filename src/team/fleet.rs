@@ -14,7 +14,8 @@ use crate::git::Commit;
 use crate::model::tensors::{TensorFile, TensorWriter};
 
 const KIND: &str = "softid habits";
-const VERSION: u32 = 1;
+/// Sightings are stored as raw bytes, so this rises whenever their layout changes.
+const VERSION: u32 = 2;
 /// Nobody has judged the commits that habits come from, so the last month's do not count: an intruder's
 /// first commit in one repository must not vouch for the next in another.
 const LAG: i64 = 30 * 86_400;
