@@ -32,11 +32,10 @@ pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8], max_lines: usize)
     let edits = if old.is_empty() || new.is_empty() {
         vec![Edit { line: first_line, offset: prefix, removed: old, added: new }]
     } else {
-        let (old_starts, new_starts) = (line_starts(old, old_lines), line_starts(new, new_lines));
-        let mut input = InternedInput::default();
-        input.reserve(old_starts.len() as u32, new_starts.len() as u32);
+        let (old_starts, mut input) = (line_starts(old, old_lines), InternedInput::default());
+        input.reserve(old_starts.len() as u32, new_lines as u32 + 1);
         input.update_before(old_starts.windows(2).map(|line| &old[line[0]..line[1]]));
-        input.update_after(new_starts.windows(2).map(|line| &new[line[0]..line[1]]));
+        let new_starts = intern_new_lines(&mut input, old, &old_starts, new);
         let mut diff = Diff::compute(Algorithm::Myers, &input);
         diff.postprocess_no_heuristic(&input);
         let edit = |hunk: imara_diff::Hunk| Edit {
@@ -102,6 +101,36 @@ fn line_starts(text: &[u8], newlines: usize) -> Vec<usize> {
     starts
 }
 
+/// Fills in the lines after, and returns their starts. A run that follows the old text takes its lines from there,
+/// without being split and hashed again.
+fn intern_new_lines<'a>(
+    input: &mut InternedInput<&'a [u8]>,
+    old: &[u8],
+    old_starts: &[usize],
+    new: &'a [u8],
+) -> Vec<usize> {
+    let mut line_after = vec![0; input.interner.num_tokens() as usize];
+    input.before.iter().zip(1..).for_each(|(token, next)| line_after[token.0 as usize] = next);
+    let (mut starts, mut at) = (Vec::with_capacity(input.after.capacity() + 1), 0);
+    starts.push(0);
+    while let Some(line) = new[at..].lines_with_terminator().next() {
+        let token = input.interner.intern(line);
+        input.after.push(token);
+        at += line.len();
+        starts.push(at);
+        if let Some(&next) = line_after.get(token.0 as usize) {
+            let from = old_starts[next];
+            let shared = shared_prefix(&old[from..], &new[at..]);
+            let ends = old_starts[next + 1..].iter().take_while(|&&end| end <= from + shared);
+            let before = starts.len();
+            starts.extend(ends.map(|end| at + end - from));
+            input.after.extend_from_slice(&input.before[next..][..starts.len() - before]);
+            at += shared;
+        }
+    }
+    starts
+}
+
 const STRIDE: usize = 128;
 
 /// The length of the whole lines that both texts begin with.
@@ -143,6 +172,20 @@ mod tests {
                 undone.splice(edit.offset..edit.offset + edit.added.len(), edit.removed.iter().copied());
             }
             assert_eq!(undone.as_bstr(), old.as_bstr());
+        }
+    }
+
+    #[test]
+    fn lines_taken_from_the_old_text_are_those_that_splitting_gives() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let [old, new]: [Vec<u8>; 2] =
+                [(); 2].map(|()| (0..rng.usize(1..60)).map(|_| b"ab\n\n"[rng.usize(..4)]).collect());
+            let old_starts = line_starts(&old, 0);
+            let mut input = InternedInput::default();
+            input.update_before(old.lines_with_terminator());
+            assert_eq!(intern_new_lines(&mut input, &old, &old_starts, &new), line_starts(&new, 0));
+            assert!(input.after.iter().map(|&token| input.interner[token]).eq(new.lines_with_terminator()));
         }
     }
 

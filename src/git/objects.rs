@@ -39,7 +39,7 @@ pub struct Objects {
 pub struct Reader {
     handles: Vec<HandleArc>,
     reads: Cell<usize>,
-    inflate: RefCell<gix_zlib::Inflate>,
+    inflate: RefCell<libdeflater::Decompressor>,
     shared: Arc<Shared>,
 }
 

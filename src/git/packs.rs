@@ -15,7 +15,7 @@ use gix_pack::{
     Bundle,
     data::{Entry, entry::Header},
 };
-use gix_zlib::Inflate;
+use libdeflater::Decompressor;
 use rustc_hash::FxBuildHasher;
 
 use super::{Bytes, Id, objects::MAX_OBJECT};
@@ -62,12 +62,13 @@ impl Packs {
         Self { bundles: bundles.collect(), cache: Mutex::new(CLruCache::with_config(config)) }
     }
 
-    pub fn find(&self, id: Id, inflate: &mut Inflate) -> Option<Object> {
+    pub fn find(&self, id: Id, inflate: &mut Decompressor) -> Option<Object> {
         let (number, mut offset) = (0..self.bundles.len()).find_map(|pack| Some((pack, self.offset(pack, id)?)))?;
         let pack = &self.bundles[number].pack;
         let mut inflated = |entry: &Entry| {
             let mut data = vec![0; within_limit(entry.decompressed_size)?];
-            pack.decompress_entry(entry, inflate, &mut data).ok().map(|_| data)
+            let rest = pack.entry_slice(entry.data_offset..pack.pack_end() as u64)?;
+            (inflate.zlib_decompress(rest, &mut data) == Ok(data.len())).then_some(data)
         };
         let mut chain = Vec::new();
         let (kind, mut data) = loop {
@@ -200,7 +201,7 @@ mod tests {
         let packs = Packs::open(&[folder.path().join("objects")], gix_hash::Kind::Sha1);
         assert!(packs.bundles[0].pack.data_len() < 10_000, "the versions are deltas");
         for (id, text) in versions {
-            assert!(packs.find(id, &mut Inflate::default()) == Some((Kind::Blob, Arc::new(text.into_bytes()))));
+            assert!(packs.find(id, &mut Decompressor::new()) == Some((Kind::Blob, Arc::new(text.into_bytes()))));
         }
     }
 }

@@ -1,13 +1,12 @@
 //! A growing run of bytes, stored as compressed pages that are read one at a time.
 
 use anyhow::Result;
+use libdeflater::{CompressionLvl, Compressor, Decompressor};
 use rayon::prelude::*;
-use zlib_rs::{DeflateConfig, InflateConfig, ReturnCode};
 
 use crate::model::tensors::{Array, TensorFile, TensorWriter};
 
 const PAGE: usize = 16 << 10;
-const LEVEL: i32 = 3;
 
 #[derive(Clone, Default)]
 pub struct Pages {
@@ -47,11 +46,13 @@ impl Pages {
 
     /// Compresses the whole pages of the tail.
     pub fn seal(&mut self) {
-        let compress = |page: &[u8]| {
-            let mut buffer = vec![0; zlib_rs::compress_bound(PAGE)];
-            zlib_rs::compress_slice(&mut buffer, page, DeflateConfig::new(LEVEL)).0.to_vec()
+        let compress = |compressor: &mut Compressor, page: &[u8]| {
+            let mut buffer = vec![0; compressor.zlib_compress_bound(PAGE)];
+            let size = compressor.zlib_compress(page, &mut buffer).expect("the buffer has room for any page");
+            buffer[..size].to_vec()
         };
-        let pages: Vec<_> = self.tail.par_chunks_exact(PAGE).map(compress).collect();
+        let compressor = || Compressor::new(CompressionLvl::fastest());
+        let pages: Vec<_> = self.tail.par_chunks_exact(PAGE).map_init(compressor, compress).collect();
         self.tail.to_mut().drain(..pages.len() * PAGE);
         for page in pages {
             self.sealed.to_mut().extend(page);
@@ -77,8 +78,7 @@ impl Pages {
         let start = page.checked_sub(1).map_or(0, |before| self.ends[before]);
         let compressed = self.sealed.get(start as usize..self.ends[page] as usize)?;
         let mut bytes = vec![0; PAGE];
-        let (_, status) = zlib_rs::decompress_slice(&mut bytes, compressed, InflateConfig::default());
-        (status == ReturnCode::Ok).then_some(bytes)
+        (Decompressor::new().zlib_decompress(compressed, &mut bytes) == Ok(PAGE)).then_some(bytes)
     }
 }
 

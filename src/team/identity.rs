@@ -1,5 +1,7 @@
 //! When two names, or two addresses, count as the same.
 
+use std::sync::OnceLock;
+
 use bstr::ByteSlice;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -75,16 +77,22 @@ pub fn exact(name: &[u8], email: &[u8]) -> u64 {
     xxh3_64_with_seed(name, xxh3_64(email))
 }
 
-/// Unicode's confusable skeleton, without case, accents, spaces or invisible characters.
 fn skeleton(text: &[u8], seed: u64) -> Option<Key> {
-    let text = text.to_str_lossy();
+    // Unicode's tables are slow to search, and no ASCII character changes its neighbours.
+    static ASCII: [OnceLock<String>; 128] = [const { OnceLock::new() }; 128];
+    let of_ascii = |&byte: &u8| ASCII[usize::from(byte)].get_or_init(|| reduce(&[byte])).as_str();
+    let reduced = if text.is_ascii() { text.iter().map(of_ascii).collect() } else { reduce(text) };
+    (!reduced.is_empty()).then(|| xxh3_64_with_seed(reduced.as_bytes(), seed))
+}
+
+/// Unicode's confusable skeleton, without case, accents, spaces or invisible characters.
+fn reduce(text: &[u8]) -> String {
     // Capitals and small letters have different look-alikes, so reduce before and after folding case.
-    let lower = unicode_security::skeleton(&text).collect::<String>().to_lowercase();
-    let reduced: String = unicode_security::skeleton(&lower)
+    let lower = unicode_security::skeleton(&text.to_str_lossy()).collect::<String>().to_lowercase();
+    unicode_security::skeleton(&lower)
         .filter(|&c| (c.is_alphanumeric() || c.is_ascii_graphic()) && !crate::features::traits::is_invisible(c))
         .map(|c| if c == 'i' { 'l' } else { c })
-        .collect();
-    (!reduced.is_empty()).then(|| xxh3_64_with_seed(reduced.as_bytes(), seed))
+        .collect()
 }
 
 #[cfg(test)]
@@ -100,6 +108,15 @@ mod tests {
             assert_eq!(name_key(name.as_bytes()), key, "{name}");
         }
         assert_ne!(name_key(b"Mira Hall"), key);
+    }
+
+    #[test]
+    fn ascii_reduces_the_same_alone_and_beside_other_characters() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..2000 {
+            let name: String = (0..rng.usize(..12)).map(|_| rng.char('\0'..='\x7f')).collect();
+            assert_eq!(skeleton(name.as_bytes(), 1), skeleton(format!("{name}\u{200b}").as_bytes(), 1), "{name:?}");
+        }
     }
 
     #[test]
