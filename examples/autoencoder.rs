@@ -59,8 +59,8 @@ fn read(path: &str, rev: &str) -> Result<Vec<Sample>> {
         let count = counts.entry(&commit.author.name).or_insert(0);
         *count += 1;
         if at + READ >= history.len() {
-            let change = repo.objects().with_reader(|reader| Change::read(reader, commit, None))?;
-            let code = Written::of(&change, nothing.trusted.lookup()).sample;
+            let change = Change::read(repo.objects(), commit, None)?;
+            let code = Written::of(&change, nothing.familiar.trusted.lookup()).sample;
             let sample = Sample { by_member: *count > MEMBER_COMMITS, message: prose(&commit.message), code };
             samples.extend((sample.code.len() >= 200).then_some(sample));
         }

@@ -104,9 +104,9 @@ fn trusted_lines_are_not_the_committers_writing() {
     let model = Knowledge::load(&Settings::read(&opened).unwrap()).unwrap();
     let writes_nothing = |what: &str, commit: &str| {
         let commit = opened.objects().commit(commit.parse().unwrap()).unwrap();
-        let change = opened.objects().with_reader(|reader| Change::read(reader, &commit, None)).unwrap();
+        let change = Change::read(opened.objects(), &commit, None).unwrap();
         assert!(!change.files.is_empty());
-        assert_eq!(Written::of(&change, model.trusted.lookup()).lines.len(), 0, "{what}");
+        assert_eq!(Written::of(&change, model.familiar.trusted.lookup()).lines.len(), 0, "{what}");
         repo.git(&["reset", "--hard", "main"]);
     };
     repo.git(&["mv", "src/tracking/scan.js", "src/routing/scan.js"]);

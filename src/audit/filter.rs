@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use crate::finding::Finding;
-use crate::git::{Commit, Reader};
+use crate::git::{Commit, Objects, Reader};
 
 /// The filters, as given. An empty one admits everything.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -55,10 +55,10 @@ impl Filter {
     }
 
     /// By its dates and files, which are known before it is judged.
-    pub(super) fn admits(&self, reader: &Reader, commit: &Commit) -> bool {
+    pub(super) fn admits(&self, objects: &Objects, commit: &Commit) -> bool {
         // An amended commit keeps its old author date, so either date counts.
         let is_in_span = [commit.author.time, commit.committer.time].into_iter().any(|time| self.spans(time));
-        is_in_span && (self.paths.is_empty() || self.touches_paths(reader, commit))
+        is_in_span && (self.paths.is_empty() || objects.with_reader(|reader| self.touches_paths(reader, commit)))
     }
 
     /// By its author, who may have committed under an alias.

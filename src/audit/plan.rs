@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::Options;
 use crate::finding::{Author, Cause, Finding, Verdict};
@@ -88,7 +89,7 @@ impl Plan {
         let objects = repo.objects();
         let trusted = objects.whole_history(tips.trusted.target)?;
         let mut times: Vec<_> = trusted.iter().map(|commit| commit.committer.time).collect();
-        times.sort_unstable();
+        times.par_sort_unstable();
         let earliest = if is_frozen { trusted.len() } else { MIN_LEARNED.min(trusted.len()) };
         let mut placed: IdMap<usize> = trusted.iter().zip(1..).map(|(commit, after)| (commit.id, after)).collect();
         let (mut others, mut broken) = (Vec::new(), Vec::new());

@@ -9,7 +9,7 @@ use super::filter::Filter;
 use super::plan::{Other, Plan};
 use crate::change::Change;
 use crate::finding::{Finding, Verdict};
-use crate::git::{Commit, IdSet, Objects};
+use crate::git::{Commit, Objects};
 use crate::judge::{Decisions, Knowledge, Scan, Want, conclude, detail};
 use crate::settings::Settings;
 use crate::train::learner::Seen;
@@ -32,8 +32,8 @@ pub(super) struct Replay<'a> {
 /// Gathers findings as the learner advances.
 struct Collector<'a> {
     replay: &'a Replay<'a>,
-    /// The trusted commits to report.
-    wanted: IdSet,
+    /// For each trusted commit, whether to report it.
+    is_wanted: Vec<bool>,
     /// The other commits that are still to judge.
     waiting: &'a [Other],
     observed: usize,
@@ -50,17 +50,18 @@ impl Replay<'_> {
         filter: &Filter,
         reports_trusted: bool,
     ) -> Result<Vec<Finding>> {
-        let admits = |commit: &Commit| self.objects.with_reader(|reader| filter.admits(reader, commit));
+        let admits = |commit: &Commit| filter.admits(self.objects, commit);
         let others: Vec<_> = plan.others.into_par_iter().filter(|other| admits(&other.commit)).collect();
-        let wanted = plan.trusted.par_iter().filter(|commit| reports_trusted && admits(commit));
+        let is_wanted: Vec<_> = plan.trusted.par_iter().map(|commit| reports_trusted && admits(commit)).collect();
+        let count = is_wanted.iter().filter(|&&is_wanted| is_wanted).count() + others.len() + plan.broken.len();
         let mut collector = Collector {
             replay: self,
-            wanted: wanted.map(|commit| commit.id).collect(),
+            is_wanted,
             waiting: &others,
             observed: 0,
             done: AtomicU64::new(0),
             total: (plan.trusted.len() + others.len()) as u64,
-            findings: Vec::new(),
+            findings: Vec::with_capacity(count),
         };
         // The others are no steps of the learner, so that a ref or a filter never changes another commit's verdict.
         let steps = Step::all(plan.trusted);
@@ -70,15 +71,13 @@ impl Replay<'_> {
 
         let mut findings = collector.findings;
         findings.retain(|finding| filter.admits_finding(finding));
-        self.add_diffs(&mut findings);
+        rayon::join(|| self.add_diffs(&mut findings), || (drop(learner), steps.into_par_iter().for_each(drop)));
         findings.extend(plan.broken);
         Ok(findings)
     }
 
     fn judge(&self, knowledge: &Knowledge, seen: &Seen) -> Finding {
-        let digest = seen.change.filter(|_| self.decisions.has_digests()).map(|change| change.digest(seen.commit));
-        let mut finding =
-            conclude(knowledge, self.settings, self.decisions, seen.commit, digest.as_deref(), seen.assessment);
+        let mut finding = conclude(knowledge, self.settings, self.decisions, seen.commit, seen.digest, seen.assessment);
         if let Some(change) = seen.change.filter(|_| finding.verdict == Verdict::Suspect) {
             finding.detail = Some(detail::of(knowledge, seen.commit, change, seen.assessment, &finding, DIFF_LINES));
         }
@@ -88,11 +87,11 @@ impl Replay<'_> {
     fn add_diffs(&self, findings: &mut [Finding]) {
         let mut scored: Vec<_> =
             findings.iter_mut().filter(|found| found.detail.is_none() && found.score.is_some()).collect();
-        scored.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
+        // Positive floats order like their bits.
+        scored.par_sort_by_cached_key(|finding| std::cmp::Reverse(finding.score.map(f64::to_bits)));
         scored.into_par_iter().take(OTHERS_WITH_DIFF).for_each(|finding| {
             let commit = finding.commit.parse().and_then(|id| self.objects.commit(id));
-            let change =
-                commit.and_then(|commit| self.objects.with_reader(|reader| Change::read(reader, &commit, None)));
+            let change = commit.and_then(|commit| Change::read(self.objects, &commit, None));
             finding.detail = change.ok().map(|change| Box::new(detail::diff(&change, finding, DIFF_LINES)));
         });
     }
@@ -123,8 +122,9 @@ impl Collector<'_> {
 
 impl Observer for Collector<'_> {
     fn observe(&mut self, knowledge: &Knowledge, batch: &[Seen]) -> Result<()> {
-        let wanted = batch.par_iter().filter(|seen| self.wanted.contains(&seen.commit.id));
-        self.findings.par_extend(wanted.map(|seen| self.replay.judge(knowledge, seen)));
+        let wanted =
+            batch.par_iter().zip(&self.is_wanted[self.observed..]).with_min_len(8).filter(|(_, wanted)| **wanted);
+        self.findings.par_extend(wanted.map(|(seen, _)| self.replay.judge(knowledge, seen)));
         self.observed += batch.len();
         self.advance(batch.len());
         self.judge_others(knowledge, self.observed);

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use super::{Change, Content, File, MAX_LINES, Status};
+use super::{Change, Content, File, Status, build::MAX_LINES};
 use crate::git::{Mode, Patch, PatchedFile};
 
 impl Change {

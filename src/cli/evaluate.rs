@@ -60,9 +60,7 @@ pub fn run(args: Args) -> Result<Status> {
         "too little history to evaluate; try again once members have made about 50 commits"
     );
     if args.cases.is_some() {
-        output::write_to(args.cases.as_deref(), |out, _| {
-            cases.iter().try_for_each(|case| json::write_line(out, case))
-        })?;
+        output::write_to(args.cases.as_deref(), |out, _| json::write_lines(out, &cases))?;
     }
     let summary = Summary::of(&cases);
     args.output.emit(&[&summary], |page| evaluation::write(page, &summary))?;

@@ -74,11 +74,15 @@ enum RecordFormat {
 
 impl RecordArgs {
     /// Writes `records` as JSON Lines, or else has `text` write them.
-    pub fn emit(&self, records: &[impl Serialize], text: impl FnOnce(&mut Page) -> io::Result<()>) -> Result<()> {
+    pub fn emit(
+        &self,
+        records: &[impl Serialize + Sync],
+        text: impl FnOnce(&mut Page) -> io::Result<()>,
+    ) -> Result<()> {
         let path = self.output.as_deref();
         let is_named_jsonl = path.and_then(Format::of_file) == Some(Format::Jsonl);
         write_to(path, |out, look| match self.format.map_or(is_named_jsonl, |format| format == RecordFormat::Jsonl) {
-            true => records.iter().try_for_each(|record| json::write_line(out, record)),
+            true => json::write_lines(out, records),
             false => text(&mut Page::new(out, look)),
         })
     }

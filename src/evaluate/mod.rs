@@ -83,7 +83,7 @@ impl Replay<'_> {
         let is_let_in = |commit: &Commit| team.as_ref().is_none_or(|team| team.contains(&commit.author.name));
         let steps: Vec<_> = history.into_iter().map(|commit| Step { learn: is_let_in(&commit), commit }).collect();
         let mut learner = Learner::new(self.objects, self.settings, self.decisions, Knowledge::new(self.settings));
-        let recent = learner.skim(&steps, first)?;
+        let recent = learner.skim(&steps, first);
         let mut forger = Forger {
             replay: self,
             skip: first - (steps.len() - recent.len()),
@@ -172,29 +172,26 @@ impl Observer for Forger<'_> {
             }
         }
         let replay = self.replay;
-        self.cases.par_extend(drafts.par_chunks(16).flat_map_iter(|drafts| judge(replay, knowledge, drafts)));
+        self.cases.par_extend(drafts.par_iter().filter_map(|draft| judge(replay, knowledge, draft)));
         Ok(())
     }
 }
 
-fn judge(replay: &Replay, knowledge: &Knowledge, drafts: &[Draft]) -> Vec<Case> {
-    let inputs: Vec<_> = drafts.iter().map(|draft| (&draft.commit, &*draft.change)).collect();
-    let case = |(draft, assessed): (&Draft, crate::judge::Assessed)| {
-        let finding =
-            conclude(knowledge, replay.settings, &Decisions::default(), &draft.commit, None, &assessed.assessment);
-        Some(Case {
-            track: draft.track,
-            commit: draft.commit.id,
-            member: finding.member?,
-            time: draft.commit.committer.time,
-            source_lines: draft.change.source_lines(),
-            by_colleague: draft.by_colleague,
-            score: finding.score?,
-            flagged: finding.verdict == Verdict::Suspect,
-            signals: finding.signals,
-            measurements: assessed.weighed?.0,
-            traits: { assessed.lesson.sighting.traits }.iter().map(|which| which as u8).collect(),
-        })
-    };
-    drafts.iter().zip(assess(knowledge, &inputs)).filter_map(case).collect()
+fn judge(replay: &Replay, knowledge: &Knowledge, draft: &Draft) -> Option<Case> {
+    let assessed = assess(knowledge, &draft.commit, &draft.change);
+    let finding =
+        conclude(knowledge, replay.settings, &Decisions::default(), &draft.commit, None, &assessed.assessment);
+    Some(Case {
+        track: draft.track,
+        commit: draft.commit.id,
+        member: finding.member?,
+        time: draft.commit.committer.time,
+        source_lines: draft.change.source_lines(),
+        by_colleague: draft.by_colleague,
+        score: finding.score?,
+        flagged: finding.verdict == Verdict::Suspect,
+        signals: finding.signals,
+        measurements: assessed.weighed?.0,
+        traits: { assessed.lesson.sighting.traits }.iter().map(|which| which as u8).collect(),
+    })
 }

@@ -2,6 +2,7 @@
 
 pub mod mannerisms;
 pub mod message;
+pub mod novelty;
 pub mod passages;
 pub mod spots;
 pub mod text;

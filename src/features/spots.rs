@@ -1,11 +1,12 @@
 //! Finds the traits of a commit's lines and files. Every byte written is read, in every kind of file.
 
 use bstr::ByteSlice;
+use rayon::prelude::*;
 
 use super::{
     text::{self, hash},
     traits::{Trait, Traits, is_invisible},
-    written::{Written, WrittenLine},
+    written::{LINES_PER_TASK, Written, WrittenLine},
 };
 use crate::{
     change::{Change, Content, File, Role, Status},
@@ -31,33 +32,35 @@ pub struct Spot {
     pub lines: Vec<(u32, Traits)>,
 }
 
-/// The spots of a commit. The hosts that it is the first to name are added to `unseen`.
-pub fn find(change: &Change, is_merge: bool, written: &Written, seen: Lookup<'_>, unseen: &mut Vec<u32>) -> Vec<Spot> {
-    let mut spots: Vec<Spot> = Vec::new();
-    let mut by_file = written.lines.chunk_by(|a, b| a.file == b.file).peekable();
+/// The spots of a commit, and what the hosts that it is the first to name add to the seen table.
+pub fn find(change: &Change, is_merge: bool, written: &Written, seen: Lookup<'_>) -> (Vec<Spot>, Vec<u32>) {
+    let marked = |line: &WrittenLine| {
+        let (file, mut hosts) = (&change.files[line.file as usize], Vec::new());
+        let mut traits = line_traits(change.text(line.line), file, seen, &mut hosts);
+        traits.set(Trait::PushedAside, follows_blank_screen(file, line));
+        (!traits.is_empty()).then_some((line.file as usize, line.number, traits, hosts))
+    };
+    let marked: Vec<_> = written.lines.par_iter().with_min_len(LINES_PER_TASK).filter_map(marked).collect();
+    let (mut spots, mut unseen, mut marked) = (Vec::<Spot>::new(), Vec::new(), marked.into_iter().peekable());
     for (index, file) in change.files.iter().enumerate() {
-        let lines = by_file.next_if(|lines| lines[0].file as usize == index).unwrap_or_default();
-        let of_file = file_traits(file, is_merge && !lines.is_empty());
+        let is_written = || written.lines.binary_search_by_key(&index, |line| line.file as usize).is_ok();
+        let of_file = file_traits(file, is_merge && is_written());
         let first = spots.len();
-        for line in lines {
-            let mut traits = line_traits(change.text(line.line), file, seen, unseen);
-            traits.set(Trait::PushedAside, follows_blank_screen(file, line));
-            if traits.is_empty() {
-                continue;
-            }
-            if spots[first..].last().is_none_or(|spot| line.number - spot.lines[0].0 >= SPOT_LINES) {
+        while let Some((_, number, traits, hosts)) = marked.next_if(|line| line.0 == index) {
+            unseen.extend(hosts);
+            if spots[first..].last().is_none_or(|spot| number - spot.lines[0].0 >= SPOT_LINES) {
                 spots.push(Spot { file: index, traits: of_file, lines: Vec::new() });
             }
             if let Some(spot) = spots.last_mut() {
                 spot.traits |= traits;
-                spot.lines.push((line.number, traits));
+                spot.lines.push((number, traits));
             }
         }
         if spots.len() == first && !of_file.is_empty() {
             spots.push(Spot { file: index, traits: of_file, lines: Vec::new() });
         }
     }
-    spots
+    (spots, unseen)
 }
 
 fn file_traits(file: &File, edited_in_merge: bool) -> Traits {
@@ -200,6 +203,15 @@ fn word_traits(before: &[u8], word: &[u8], after: &[u8], traits: &mut Traits) {
         _ if is_call => traits.set(Trait::Evaluates, text::parts(word).any(|part| part.eq_ignore_ascii_case(b"eval"))),
         _ => {}
     }
+}
+
+/// What the hosts that the `written` lines name add to the seen table.
+pub fn hosts(change: &Change, written: &Written, seen: Lookup<'_>) -> Vec<u32> {
+    let (mut unseen, scheme) = (Vec::new(), memchr::memmem::Finder::new("://"));
+    for line in written.lines.iter().filter(|line| scheme.find(change.text(line.line)).is_some()) {
+        line_traits(change.text(line.line), &change.files[line.file as usize], seen, &mut unseen);
+    }
+    unseen
 }
 
 fn host_traits(line: &[u8], seen: Lookup<'_>, unseen: &mut Vec<u32>, traits: &mut Traits) {

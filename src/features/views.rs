@@ -10,6 +10,7 @@ use crate::{
     change::{Change, Role},
     model::{
         lanes::{FEATURES, Feature},
+        linalg::vectorised,
         ngram::{hashes, mix},
     },
 };
@@ -35,9 +36,12 @@ pub struct Views {
 impl Views {
     /// With no prose, the message's views are empty.
     pub fn of(prose: Option<&[u8]>, change: &Change, written: &Written) -> Self {
-        let sets = prose.map_or([FeatureSet::EMPTY; MESSAGE_VIEWS], of_message);
-        let mut sets = sets.into_iter().chain(of_change(change, written));
-        Self { features: std::array::from_fn(|_| sets.next().map_or(Vec::new(), |set| set.list())) }
+        let (of_message, of_change) = rayon::join(
+            || prose.map(|prose| of_message(prose).map(FeatureSet::list)).unwrap_or_default(),
+            || of_change(change, written).map(FeatureSet::list),
+        );
+        let mut lists = of_message.into_iter().chain(of_change);
+        Self { features: std::array::from_fn(|_| lists.next().unwrap_or_default()) }
     }
 }
 
@@ -84,15 +88,29 @@ impl FeatureSet {
         self
     }
 
-    fn list(&self) -> Vec<Feature> {
-        let mut features = Vec::with_capacity(self.0.iter().map(|word| word.count_ones() as usize).sum());
-        for (mut word, at) in self.0.into_iter().zip(0..) {
-            while word != 0 {
-                features.push(64 * at + word.trailing_zeros() as Feature);
-                word &= word - 1;
-            }
-        }
-        features
+    fn list(self) -> Vec<Feature> {
+        /// Written whether or not a word has so many bits, since a branch on each would mostly be guessed wrong.
+        const AT_ONCE: usize = 8;
+        vectorised(
+            #[inline(always)]
+            || {
+                let count: usize = self.0.iter().map(|word| word.count_ones() as usize).sum();
+                let (mut features, mut end) = (vec![0; count + AT_ONCE], 0);
+                for (mut word, at) in self.0.into_iter().zip(0..) {
+                    let mut next = end;
+                    end += word.count_ones() as usize;
+                    while next < end {
+                        for feature in &mut features[next..next + AT_ONCE] {
+                            *feature = 64 * at + word.trailing_zeros() as Feature;
+                            word &= word.wrapping_sub(1);
+                        }
+                        next += AT_ONCE;
+                    }
+                }
+                features.truncate(count);
+                features
+            },
+        )
     }
 }
 

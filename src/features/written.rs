@@ -7,6 +7,8 @@ use crate::{
     model::seen::Lookup,
 };
 
+/// The lines of a large commit are measured on all threads, this many at a time.
+pub const LINES_PER_TASK: usize = 128;
 /// A shorter run of known lines is as likely typed afresh as copied.
 const MIN_RESTORED: usize = 200;
 /// Style is read from this much of a commit, spread over its files.

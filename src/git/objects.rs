@@ -1,7 +1,7 @@
 //! Reading objects, on any thread.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::RefCell,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex, OnceLock, PoisonError, RwLock,
@@ -21,7 +21,7 @@ pub const MAX_OBJECT: u64 = 64 << 20;
 pub const FAULT_REMEDY: &str = "in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`";
 /// gix's own cache, one for each thread.
 const DELTA_CACHE: usize = 16 << 20;
-/// A reader that has read this many objects is reading a history, which repays mapping the packs again.
+/// After this many objects it is a history that is being read, which repays mapping the packs again.
 const BULK_READS: usize = 500;
 
 /// An object's content, which a cache may hold too.
@@ -38,7 +38,6 @@ pub struct Objects {
 /// One thread's view of the objects, with its caches.
 pub struct Reader {
     handles: Vec<HandleArc>,
-    reads: Cell<usize>,
     inflate: RefCell<libdeflater::Decompressor>,
     shared: Arc<Shared>,
 }
@@ -48,6 +47,8 @@ pub struct Reader {
 struct Shared {
     is_interrupted: AtomicBool,
     faults: AtomicUsize,
+    /// Counted up to `BULK_READS`.
+    reads: AtomicUsize,
     packs: OnceLock<Packs>,
     /// The tree of each commit of a history, so that a parent is not read again for it.
     trees: RwLock<IdMap<Id>>,
@@ -122,7 +123,7 @@ impl Objects {
         let mut handles: Vec<_> = self.stores.iter().map(|store| store.to_cache_arc().with_pack_cache(cache)).collect();
         // A quarantine never changes, and a miss there is normal: do not rescan its folder for each one.
         handles.iter_mut().rev().skip(1).for_each(|handle| handle.refresh_never());
-        Reader { handles, reads: Cell::new(0), inflate: RefCell::default(), shared: self.shared.clone() }
+        Reader { handles, inflate: RefCell::default(), shared: self.shared.clone() }
     }
 }
 
@@ -167,7 +168,8 @@ impl Reader {
     }
 
     fn find_in_bulk(&self, id: Id) -> Option<(Kind, Bytes)> {
-        if self.reads.replace(self.reads.get() + 1) < BULK_READS {
+        let count = |reads| (reads < BULK_READS).then_some(reads + 1);
+        if self.shared.reads.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count).is_ok() {
             return None;
         }
         self.packs().find(id, &mut self.inflate.borrow_mut())

@@ -20,7 +20,10 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Bytes, Id, objects::MAX_OBJECT};
 
-const CACHE_BYTES: NonZeroUsize = NonZeroUsize::new(96 << 20).expect("it is not zero");
+const CACHE_BYTES: usize = 96 << 20;
+/// The cache is cut into shards, each with its own lock, so that many threads seldom wait for each other.
+const THREADS_PER_SHARD: usize = 4;
+const MAX_SHARDS: usize = 8;
 /// What an entry costs besides its content.
 const ENTRY_BYTES: usize = 128;
 /// One link in this many is kept on the way down a chain, so that its neighbours are cheap to reach.
@@ -30,7 +33,9 @@ const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
 const MAX_PACKS: usize = 16;
 /// More than nearly any repository has.
-const OBJECTS_PER_COMMIT: usize = 100;
+const OBJECTS_PER_COMMIT: usize = 30;
+/// Few commits are stored as deltas, so this many other entries in a row mean that the commits have ended.
+const MAX_DELTA_RUN: usize = 16;
 
 /// A pack's number, and an offset in it.
 type Key = (usize, u64);
@@ -47,7 +52,7 @@ impl WeightScale<Key, Object> for BySize {
 
 pub(super) struct Packs {
     bundles: Vec<Bundle>,
-    cache: Mutex<Cache>,
+    shards: Vec<Mutex<Cache>>,
 }
 
 impl Packs {
@@ -58,8 +63,11 @@ impl Packs {
         let mut indices: Vec<_> = indices.filter_map(|file| Some((file.metadata().ok()?.len(), file.path()))).collect();
         indices.sort();
         let bundles = indices.iter().rev().take(MAX_PACKS).filter_map(|(_, path)| Bundle::at(path, hash).ok());
-        let config = CLruCacheConfig::new(CACHE_BYTES).with_hasher(FxBuildHasher).with_scale(BySize);
-        Self { bundles: bundles.collect(), cache: Mutex::new(CLruCache::with_config(config)) }
+        let count = rayon::current_num_threads().div_ceil(THREADS_PER_SHARD).min(MAX_SHARDS);
+        let bytes = NonZeroUsize::new(CACHE_BYTES / count).unwrap_or(NonZeroUsize::MIN);
+        let shard =
+            || CLruCache::with_config(CLruCacheConfig::new(bytes).with_hasher(FxBuildHasher).with_scale(BySize));
+        Self { bundles: bundles.collect(), shards: (0..count).map(|_| Mutex::new(shard())).collect() }
     }
 
     pub fn find(&self, id: Id, inflate: &mut Decompressor) -> Option<Object> {
@@ -72,7 +80,7 @@ impl Packs {
         };
         let mut chain = Vec::new();
         let (kind, mut data) = loop {
-            if let Some(object) = self.cache().get(&(number, offset)) {
+            if let Some(object) = self.shard(offset).get(&(number, offset)) {
                 break object.clone();
             }
             let entry = pack.entry(offset).ok().filter(|_| chain.len() <= MAX_CHAIN)?;
@@ -102,10 +110,15 @@ impl Packs {
     /// Up to `count` commits. An index is in order of hash, so its first ones lie all over the history.
     pub fn some_commits(&self, count: usize) -> Vec<Id> {
         let Some(Bundle { pack, index }) = self.bundles.first() else { return Vec::new() };
-        let is_commit =
-            |&at: &u32| pack.entry(index.pack_offset_at_index(at)).is_ok_and(|entry| entry.header == Header::Commit);
-        let commits = (0..index.num_objects()).take(count * OBJECTS_PER_COMMIT).filter(is_commit).take(count);
-        commits.map(|at| Id(index.oid_at_index(at).into())).collect()
+        let sample = (0..index.num_objects()).take(count * OBJECTS_PER_COMMIT);
+        let mut sample: Vec<_> = sample.map(|at| (index.pack_offset_at_index(at), at)).collect();
+        sample.sort_unstable();
+        // Git writes the commits first, and touching the rest of a pack would page it in.
+        let is_commit = |&&(offset, _): &&_| pack.entry(offset).is_ok_and(|entry| entry.header == Header::Commit);
+        let runs = sample.chunks(MAX_DELTA_RUN).take_while(|run| run.iter().any(|object| is_commit(&object)));
+        let end = sample.len().min(runs.count() * MAX_DELTA_RUN);
+        let commits = sample[..end].iter().step_by(end.div_ceil(count).max(1)).filter(is_commit);
+        commits.map(|&(_, at)| Id(index.oid_at_index(at).into())).collect()
     }
 
     fn offset(&self, pack: usize, id: Id) -> Option<u64> {
@@ -114,13 +127,13 @@ impl Packs {
     }
 
     fn keep(&self, key: Key, object: Object) {
-        if object.1.len() < CACHE_BYTES.get() / 4 {
-            _ = self.cache().put_with_weight(key, object);
+        if object.1.len() < CACHE_BYTES / 4 {
+            _ = self.shard(key.1).put_with_weight(key, object);
         }
     }
 
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    fn shard(&self, offset: u64) -> MutexGuard<'_, Cache> {
+        self.shards[offset as usize % self.shards.len()].lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

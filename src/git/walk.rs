@@ -14,8 +14,10 @@ use super::{Commit, Id, IdMap, IdSet, Objects, Reader};
 /// Stopping too early can only select too much, never too little.
 const SLOP: usize = 32;
 /// A walk that has met this many commits is worth spreading over the threads, from this many places for each.
-const LONG_HISTORY: usize = 4000;
+const LONG_HISTORY: usize = 1000;
 const STARTS: usize = 16;
+/// After this many commits, a walk shares the branches that it has met with the other threads.
+const LEG: usize = 128;
 
 /// The commits above some known ones.
 pub struct History {
@@ -54,17 +56,14 @@ impl Objects {
         known: impl Fn(Id) -> bool,
         mut read: impl FnMut(Id) -> Result<Box<Commit>>,
     ) -> Result<History> {
-        let mut found = IdMap::default();
-        let mut boundary = IdSet::default();
-        let mut stack = tips.to_vec();
-        while let Some(id) = stack.pop() {
-            if known(id) {
+        let (mut met, mut boundary) = (IdSet::default(), IdSet::default());
+        let commits = self.parents_first(tips, |id| match known(id) {
+            true => {
                 boundary.insert(id);
-            } else if let Entry::Vacant(slot) = found.entry(id) {
-                stack.extend(self.parents(slot.insert(read(id)?)));
+                Ok(None)
             }
-        }
-        let commits = parents_first(tips, found);
+            false => met.insert(id).then(|| read(id)).transpose(),
+        })?;
         self.remember_trees(&commits);
         Ok(History { commits, boundary })
     }
@@ -73,11 +72,13 @@ impl Objects {
     /// where another has been, read most of a history between them. They leave out commits dated after `newest`.
     fn read_around(&self, starts: &[Id], newest: i64) -> IdMap<Option<Box<Commit>>> {
         let found = Mutex::new(starts.iter().map(|&id| (id, None)).collect::<IdMap<_>>());
-        let walk = |reader: &Reader, mut stack: Vec<Id>| {
-            while let Some(id) = stack.pop() {
+        let walk = |reader: &Reader, start: Id| {
+            let (mut stack, mut steps) = (vec![start], 0..LEG);
+            while let Some(id) = steps.next().and_then(|_| stack.pop()) {
                 let Some(commit) = reader.packed_commit(id).filter(|commit| commit.committer.time <= newest) else {
                     continue;
                 };
+                let commit = Box::new(commit);
                 let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
                 for &parent in self.parents(&commit) {
                     found.entry(parent).or_insert_with(|| {
@@ -85,10 +86,14 @@ impl Objects {
                         None
                     });
                 }
-                found.insert(id, Some(Box::new(commit)));
+                found.insert(id, Some(commit));
             }
+            stack
         };
-        starts.par_iter().with_max_len(1).for_each(|&start| self.with_reader(|reader| walk(reader, vec![start])));
+        let mut starts = starts.to_vec();
+        while !starts.is_empty() {
+            starts = starts.par_iter().flat_map_iter(|&start| self.with_reader(|reader| walk(reader, start))).collect();
+        }
         found.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -142,7 +147,7 @@ impl Objects {
             anyhow::Ok(())
         })?;
         found.retain(|id, _| !excluded.contains(id));
-        Ok(parents_first(include, found))
+        self.parents_first(include, |id| Ok(found.remove(&id)))
     }
 
     /// Whether `descendant` is `ancestor` or reaches it.
@@ -155,22 +160,27 @@ impl Objects {
     fn parents<'a>(&self, commit: &'a Commit) -> &'a [Id] {
         if self.is_shallow_boundary(commit.id) { &[] } else { &commit.parents }
     }
-}
 
-/// Depth first through first parents, so that a longer history begins with the order of a shorter one.
-fn parents_first(tips: &[Id], mut commits: IdMap<Box<Commit>>) -> Vec<Commit> {
-    let mut ordered = Vec::with_capacity(commits.len());
-    for tip in tips {
-        let mut stack: Vec<(Box<Commit>, usize)> = commits.remove(tip).map(|commit| (commit, 0)).into_iter().collect();
-        while let Some((commit, next)) = stack.last_mut() {
-            match commit.parents.get(*next).copied() {
-                Some(parent) => {
-                    *next += 1;
-                    stack.extend(commits.remove(&parent).map(|commit| (commit, 0)));
+    /// Depth first through first parents, so that a longer history begins with the order of a shorter one.
+    /// `take` gives each commit that belongs, the first time that it is asked for it.
+    fn parents_first(
+        &self,
+        tips: &[Id],
+        mut take: impl FnMut(Id) -> Result<Option<Box<Commit>>>,
+    ) -> Result<Vec<Commit>> {
+        let mut ordered = Vec::new();
+        for &tip in tips {
+            let mut stack = Vec::from_iter(take(tip)?.map(|commit| (commit, 0)));
+            while let Some((commit, next)) = stack.last_mut() {
+                match self.parents(commit).get(*next).copied() {
+                    Some(parent) => {
+                        *next += 1;
+                        stack.extend(take(parent)?.map(|commit| (commit, 0)));
+                    }
+                    None => ordered.extend(stack.pop().map(|(commit, _)| *commit)),
                 }
-                None => ordered.extend(stack.pop().map(|(commit, _)| *commit)),
             }
         }
+        Ok(ordered)
     }
-    ordered
 }

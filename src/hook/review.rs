@@ -33,7 +33,7 @@ pub fn decide(
         let (commit, digest) = match repo.resolve(revision) {
             Ok(id) => {
                 let commit = repo.objects().commit(id)?;
-                let change = repo.objects().with_reader(|reader| Change::read(reader, &commit, None));
+                let change = Change::read(repo.objects(), &commit, None);
                 (id.to_string(), change.ok().map(|change| change.digest(&commit)))
             }
             Err(error) => change_in(&store.entries_for(revision)?)

@@ -1,10 +1,9 @@
 //! From evidence to an assessment: scores, places to read and reasons.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Knowledge,
+    Knowledge, Survey,
     evidence::{Evidence, Lesson, likeness},
     reasons,
     records::{Assessment, Place, Scored},
@@ -17,8 +16,6 @@ use crate::{
     model::lanes::{LANES, VISITOR_LANE},
 };
 
-/// SoftId reads this much of a commit's code, and needs at least the minimum.
-pub const DOCUMENT_BYTES: std::ops::Range<usize> = 40..2000;
 /// Reasons are worded from this rarity up: the top fifth of genuine commits, which is the widest budget.
 const WORTH_EXPLAINING: f32 = 1.38;
 const MAX_PLACES: usize = 8;
@@ -36,67 +33,59 @@ pub struct Assessed {
     pub lines: FxHashSet<u64>,
 }
 
-/// Assesses commits, each on its own. They come in a batch because SoftId is far quicker that way.
-pub fn assess(knowledge: &Knowledge, batch: &[(&Commit, &Change)]) -> Vec<Assessed> {
-    let evidence: Vec<_> =
-        batch.par_iter().map(|(commit, change)| Evidence::gather(knowledge, commit, change)).collect();
-    let documents: Vec<_> = evidence
-        .iter()
-        .map(|evidence| document(&evidence.written.sample).filter(|_| knowledge.softid.is_trained()))
-        .collect();
-    let mut p_others = knowledge.softid.p_other(&documents.iter().flatten().copied().collect::<Vec<_>>()).into_iter();
-    let p_others: Vec<_> = documents.iter().map(|document| document.and_then(|_| p_others.next())).collect();
-    evidence.into_par_iter().zip(p_others).map(|(evidence, p_other)| assess_one(knowledge, evidence, p_other)).collect()
-}
-
-pub fn document(sample: &[u8]) -> Option<&[u8]> {
-    (sample.len() >= DOCUMENT_BYTES.start).then(|| &sample[..sample.len().min(DOCUMENT_BYTES.end)])
-}
-
-fn assess_one(knowledge: &Knowledge, evidence: Evidence, p_other: Option<f32>) -> Assessed {
-    let lines = evidence.written.lines.iter().map(|written| written.line.hash).collect();
-    let is_clean_merge = evidence.commit.is_merge() && evidence.change.files.is_empty();
-    if is_clean_merge || knowledge.is_young() {
-        let assessment = if is_clean_merge { Assessment::CleanMerge } else { Assessment::Young };
-        return Assessed { assessment, lesson: evidence.lesson, weighed: None, passage: None, lines };
-    }
-    let measurements = evidence.measurements(knowledge, p_other);
-    let weighed = measurements.weigh();
-    let (log_odds, payload) = (weighed.log_odds(), weighed.payload());
-    let state = &knowledge.state;
-    let rarity = state.members.rarity(log_odds).min(weighed.ceiling());
-    let payload_rarity = state.outsiders.rarity(payload).min(state.members.rarity(payload));
-    let places = places(knowledge, &evidence, &weighed);
-    let passage = places.first().map(|(file, place)| {
-        let range = place.line..place.line + place.lines;
-        let inside =
-            evidence.written.lines.iter().filter(|line| line.file as usize == *file && range.contains(&line.number));
-        Tainted {
-            commit: evidence.commit.id,
-            rarity,
-            lines: inside.take(MAX_TAINTED_LINES).map(|line| (line.line.hash, line.line.weight)).collect(),
-        }
-    });
-    let is_member = evidence.claim.is_member;
-    let explained = if is_member { rarity } else { payload_rarity } >= WORTH_EXPLAINING;
-    let [message, code, clock, foreign] = weighed.channels;
-    let scored = Scored {
-        person: evidence.claim.person,
-        is_member,
-        rarity,
-        payload_rarity,
-        p_other,
-        signals: [message, code, clock, foreign, weighed.firsts, weighed.stamps].map(|value| (value * 100.0) as i16),
-        resembles: resembles(knowledge, &evidence),
-        places: places.into_iter().map(|(_, place)| place).collect(),
-        reasons: if explained { reasons::of(knowledge, &evidence, &measurements, &weighed) } else { Vec::new() },
-        unread: reasons::unread(evidence.change),
-    };
-    let weighed = Some((measurements, if is_member { log_odds } else { payload }));
-    Assessed { assessment: Assessment::Scored(Box::new(scored)), lesson: evidence.lesson, weighed, passage, lines }
+pub fn assess(knowledge: &Knowledge, commit: &Commit, change: &Change) -> Assessed {
+    Assessed::of(knowledge, Survey::of(&knowledge.familiar, commit, change))
 }
 
 impl Assessed {
+    pub fn of(knowledge: &Knowledge, survey: Survey) -> Self {
+        let evidence = Evidence::gather(knowledge, survey);
+        let is_clean_merge = evidence.commit.is_merge() && evidence.change.files.is_empty();
+        if is_clean_merge || knowledge.is_young() {
+            let assessment = if is_clean_merge { Assessment::CleanMerge } else { Assessment::Young };
+            return Self { assessment, lesson: evidence.lesson, weighed: None, passage: None, lines: evidence.lines };
+        }
+        let measurements = evidence.measurements(knowledge);
+        let weighed = measurements.weigh();
+        let (log_odds, payload) = (weighed.log_odds(), weighed.payload());
+        let state = &knowledge.state;
+        let rarity = state.members.rarity(log_odds).min(weighed.ceiling());
+        let payload_rarity = state.outsiders.rarity(payload).min(state.members.rarity(payload));
+        let places = places(knowledge, &evidence, &weighed);
+        let passage = places.first().map(|(file, place)| {
+            let range = place.line..place.line + place.lines;
+            let inside = evidence
+                .written
+                .lines
+                .iter()
+                .filter(|line| line.file as usize == *file && range.contains(&line.number));
+            Tainted {
+                commit: evidence.commit.id,
+                rarity,
+                lines: inside.take(MAX_TAINTED_LINES).map(|line| (line.line.hash, line.line.weight)).collect(),
+            }
+        });
+        let is_member = evidence.claim.is_member;
+        let explained = if is_member { rarity } else { payload_rarity } >= WORTH_EXPLAINING;
+        let [message, code, clock, foreign] = weighed.channels;
+        let scored = Scored {
+            person: evidence.claim.person,
+            is_member,
+            rarity,
+            payload_rarity,
+            p_other: evidence.p_other,
+            signals: [message, code, clock, foreign, weighed.firsts, weighed.stamps]
+                .map(|value| (value * 100.0) as i16),
+            resembles: resembles(knowledge, &evidence),
+            places: places.into_iter().map(|(_, place)| place).collect(),
+            reasons: if explained { reasons::of(knowledge, &evidence, &measurements, &weighed) } else { Vec::new() },
+            unread: reasons::unread(evidence.change),
+        };
+        let weighed = Some((measurements, if is_member { log_odds } else { payload }));
+        let Evidence { lesson, lines, .. } = evidence;
+        Self { assessment: Assessment::Scored(Box::new(scored)), lesson, weighed, passage, lines }
+    }
+
     pub fn is_suspect(&self, settings: &crate::settings::Settings) -> bool {
         matches!(&self.assessment, Assessment::Scored(scored) if scored.is_suspect(settings))
     }

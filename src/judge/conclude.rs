@@ -93,7 +93,7 @@ fn of_scored(knowledge: &Knowledge, settings: &Settings, commit: &Commit, scored
             finding.reasons.extend((p_other >= 0.5).then(|| reason.to_owned()));
             p_other >= 0.5 && scored.is_member
         }
-        (Detector::Softid, None) if !knowledge.softid.is_trained() => {
+        (Detector::Softid, None) if !knowledge.familiar.softid.is_trained() => {
             return unsure(commit, Cause::Young, "Too little code for the team model to learn from.");
         }
         (Detector::Softid, None) => {

@@ -2,21 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    Knowledge,
+    Knowledge, Survey,
+    familiar::NewText,
     firsts::{self, Surprise, extension},
     weighing::Measurements,
 };
 use crate::{
     change::Change,
     features::{
-        mannerisms::{self, Mannerisms},
-        message,
-        passages::{Novelty, Passage},
-        spots::{self, Spot},
+        mannerisms,
+        passages::Passage,
+        spots::Spot,
         traits::Traits,
         views::{MESSAGE_VIEWS, VIEWS, Views},
-        written::{Written, recent_removals},
+        written::Written,
     },
     git::{Commit, Signature},
     model::lanes::{LANES, Reading, VISITOR_LANE},
@@ -34,8 +36,7 @@ pub struct Lesson {
     pub keys: Vec<identity::Key>,
     pub sighting: Sighting,
     pub views: Views,
-    pub unseen: Vec<u32>,
-    pub trust: Vec<u32>,
+    pub text: NewText,
     pub sample: Vec<u8>,
     pub is_small: bool,
     pub novelty: Option<f32>,
@@ -45,7 +46,7 @@ pub struct Lesson {
 impl Lesson {
     /// Frees the bulk of a lesson that will not be learned.
     pub fn release(&mut self) {
-        (self.views, self.unseen, self.trust, self.sample) = Default::default();
+        (self.views, self.text, self.sample) = Default::default();
     }
 }
 
@@ -53,6 +54,8 @@ pub struct Evidence<'a> {
     pub commit: &'a Commit,
     pub change: &'a Change,
     pub written: Written<'a>,
+    /// The hashes of the lines written.
+    pub lines: FxHashSet<u64>,
     pub claim: Claim,
     /// The author's earlier commits.
     pub own: &'a [Sighting],
@@ -63,31 +66,29 @@ pub struct Evidence<'a> {
     /// Each with its surprises, most surprising first.
     pub spots: Vec<(Spot, Vec<Surprise>)>,
     pub stamps: Vec<Surprise>,
+    pub p_other: Option<f32>,
+    removals: (usize, usize),
     pub lesson: Lesson,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn gather(knowledge: &'a Knowledge, commit: &'a Commit, change: &'a Change) -> Self {
+    pub fn gather(knowledge: &'a Knowledge, survey: Survey<'a>) -> Self {
+        let Survey { commit, change, written, lines, views, grams, passages, spots, p_other, removals, text, .. } =
+            survey;
         let keys = identity::keys(&commit.author.name, &commit.author.email);
         let (claim, own) = knowledge.team.claim_with_habits(&keys, commit.committer.time);
         let person = claim.person.map(|id| knowledge.team.person(id));
-        let (seen, rarity) = (knowledge.seen.lookup(), &knowledge.state.rarity);
-
-        let written = Written::of(change, knowledge.trusted.lookup());
-        let prose = message::own_prose(commit);
-        let views = Views::of(prose.as_deref(), change, &written);
+        let rarity = &knowledge.state.rarity;
         let readings: [Reading; VIEWS] =
             std::array::from_fn(|view| knowledge.styles[view].lanes.read(&views.features[view]));
-        let Novelty { passages, grams, mut unseen } = Novelty::of(change, &written, seen);
-        let spots = spots::find(change, commit.is_merge(), &written, seen, &mut unseen);
 
         let mut sighting = Sighting::of(commit);
-        sighting.mannerisms = Mannerisms::of(prose.as_deref(), change);
+        sighting.mannerisms = survey.mannerisms;
         if let Some(last) = own.last().filter(|_| commit.signature == Signature::Uncommitted) {
             sighting.assume_committed_like(last);
         }
         let own_lane = person.and_then(|person| person.lane).map(usize::from);
-        if let Some(lane) = own_lane.filter(|_| prose.is_some() && !written.sample.is_empty()) {
+        if let Some(lane) = own_lane.filter(|_| survey.has_prose && !written.sample.is_empty()) {
             sighting.measure(readings.map(|reading| reading.lift[lane]));
         }
         let mut traits = knowledge.stamp_traits(commit, &sighting, own);
@@ -113,35 +114,40 @@ impl<'a> Evidence<'a> {
         };
         let lane = if claim.is_member { own_lane } else { likeliest() };
         let novelty = (grams.total > 100).then(|| grams.share(0));
-        let (trust, sample) = (written.trust(), written.sample.clone());
-        let lesson = Lesson {
-            keys,
-            sighting,
-            views,
-            unseen,
-            trust,
-            sample,
-            is_small: change.is_small(),
-            novelty,
-            traits_by_extension,
-        };
-        Self { commit, change, written, claim, own, readings, lane, passages, spots, stamps, lesson }
+        let (sample, is_small) = (written.sample.clone(), change.is_small());
+        let lesson = Lesson { keys, sighting, views, text, sample, is_small, novelty, traits_by_extension };
+        Self {
+            commit,
+            change,
+            written,
+            lines,
+            claim,
+            own,
+            readings,
+            lane,
+            passages,
+            spots,
+            stamps,
+            p_other,
+            removals,
+            lesson,
+        }
     }
 
-    pub fn measurements(&self, knowledge: &Knowledge, p_other: Option<f32>) -> Measurements {
+    pub fn measurements(&self, knowledge: &Knowledge) -> Measurements {
         let (mut message, mut code) = (Vec::new(), Vec::new());
         if let Some(lane) = self.lane {
             let manner = manner::measure(&self.lesson.sighting, self.own, &knowledge.team.visitors);
             let (of_message, of_code) = manner.split_at(mannerisms::OF_MESSAGE);
             message = [of_message, &self.style(knowledge, lane, 0..MESSAGE_VIEWS)].concat();
             code = [of_code, &self.style(knowledge, lane, MESSAGE_VIEWS..VIEWS)].concat();
-            let (sampled, recent) = recent_removals(self.change, knowledge.trusted.lookup());
+            let (sampled, recent) = self.removals;
             code.extend([(sampled as f32).ln_1p(), (recent as f32 / (sampled + 1) as f32).sqrt()]);
             let blocks = || self.change.files.iter().flat_map(|file| &file.blocks);
             let removed = blocks().map(|block| block.removed.len()).sum();
             let sizes = [self.change.files.len(), blocks().count(), removed, self.written.lines.len()];
             code.extend(sizes.map(|size| (size.min(500) as f32).ln_1p()));
-            code.extend([p_other.unwrap_or(0.5), f32::from(self.written.sample.is_empty())]);
+            code.extend([self.p_other.unwrap_or(0.5), f32::from(self.written.sample.is_empty())]);
         }
         if self.lesson.views.features[0].is_empty() {
             message.clear();

@@ -6,15 +6,13 @@ use anyhow::{Context, Result};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{firsts::Rarity, records::Records, taint::Taint};
+use super::{familiar::Familiar, firsts::Rarity, records::Records, taint::Taint};
 use crate::{
     features::views::{NAMES, VIEWS},
     git::Id,
     model::{
         calibration::Calibration,
         lanes::LANES,
-        seen::Seen,
-        softid::SoftId,
         style::Style,
         tensors::{TensorFile, TensorWriter},
     },
@@ -24,7 +22,7 @@ use crate::{
 
 const KIND: &str = "softid model";
 /// Raise this whenever features, constants or layout change: an older model is then rebuilt.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 /// With fewer commits learned there is nothing to compare with.
 pub const MIN_COMMITS: u32 = 20;
 
@@ -32,11 +30,7 @@ pub const MIN_COMMITS: u32 = 20;
 pub struct Knowledge {
     pub team: Team,
     pub styles: [Style; VIEWS],
-    /// N-grams, names and hosts.
-    pub seen: Seen,
-    /// The lines of the commits learned.
-    pub trusted: Seen,
-    pub softid: SoftId,
+    pub familiar: Familiar,
     /// The verdict that each commit got before it was learned.
     pub records: Records,
     pub state: State,
@@ -110,9 +104,7 @@ impl Knowledge {
         out.value("team", &self.team);
         out.value("state", &self.state);
         self.styles.iter().zip(NAMES).for_each(|(style, name)| style.save(name, &mut out));
-        self.seen.save("seen", &mut out);
-        self.trusted.save("trusted", &mut out);
-        self.softid.save("softid", &mut out);
+        self.familiar.save(&mut out);
         self.records.save(&mut out);
         out.save(path, KIND, VERSION).context("the model was not updated")
     }
@@ -135,9 +127,7 @@ impl Knowledge {
         Ok(Self {
             team: file.value("team")?,
             styles,
-            seen: Seen::load("seen", file)?,
-            trusted: Seen::load("trusted", file)?,
-            softid: SoftId::load("softid", file)?,
+            familiar: Familiar::load(file)?,
             records: Records::load(file)?,
             state: file.value("state")?,
         })

@@ -1,9 +1,9 @@
 //! Each commit's assessment, kept from before the commit was learned.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::pages::Pages;
@@ -100,7 +100,7 @@ pub struct Records {
     /// Sorted, so that it is searched where it is mapped.
     index: Array<Entry>,
     data: Pages,
-    recent: BTreeMap<Key, u32>,
+    recent: FxHashMap<Key, u32>,
 }
 
 impl Records {
@@ -133,11 +133,17 @@ impl Records {
         Ok(())
     }
 
+    /// For commits that it does not hold yet.
+    pub fn mark_skimmed(&mut self, ids: impl Iterator<Item = Id>) {
+        self.index.to_mut().extend(ids.map(|id| Entry { key: key(id), offset: SKIMMED }));
+        self.index.to_mut().par_sort_unstable_by_key(|entry| entry.key);
+    }
+
     /// Moves what was inserted into the sorted index, and compresses it.
     pub fn settle(&mut self) {
         let index = self.index.to_mut();
         index.splice(..0, std::mem::take(&mut self.recent).into_iter().map(|(key, offset)| Entry { key, offset }));
-        index.sort_by_key(|entry| entry.key);
+        index.par_sort_by_key(|entry| entry.key);
         // The verdict of a skimmed commit replaces its mark.
         index.dedup_by_key(|entry| entry.key);
         self.data.seal();
@@ -149,7 +155,11 @@ impl Records {
     }
 
     pub fn load(from: &TensorFile) -> Result<Self> {
-        Ok(Self { index: from.array("records.index")?, data: Pages::load("records", from)?, recent: BTreeMap::new() })
+        Ok(Self {
+            index: from.array("records.index")?,
+            data: Pages::load("records", from)?,
+            recent: FxHashMap::default(),
+        })
     }
 
     fn offset(&self, id: Id) -> Option<u32> {

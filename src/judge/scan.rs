@@ -15,7 +15,7 @@ use super::{
 use crate::{
     change::{Change, OutOfTime},
     finding::{Cause, Finding, Verdict},
-    git::{Commit, Objects, Reader},
+    git::{Commit, Objects},
     settings::Settings,
 };
 
@@ -100,8 +100,7 @@ impl<'a> Scan<'a> {
     /// One result for each commit, in the same order.
     pub fn run(&self, commits: &[Commit]) -> Vec<Judged> {
         let run = commits.len().div_ceil(rayon::current_num_threads()).clamp(1, RUN);
-        let stage = |run: &[Commit]| self.objects.with_reader(|reader| self.stage(reader, run));
-        let mut stages: Vec<Stage> = commits.par_chunks(run).flat_map_iter(stage).collect();
+        let mut stages: Vec<Stage> = commits.par_chunks(run).flat_map_iter(|run| self.stage(run)).collect();
         if self.together {
             self.add_up(commits, &mut stages);
         }
@@ -110,7 +109,7 @@ impl<'a> Scan<'a> {
 
     /// Judges a change that is not in the repository, such as a patch.
     pub fn run_on(&self, commit: &Commit, change: &Change) -> Finding {
-        let mut assessed = assess(self.knowledge, &[(commit, change)]).remove(0);
+        let mut assessed = assess(self.knowledge, commit, change);
         assessed.inherit(commit.id, self.knowledge.state.taint.iter());
         let mut finding = self.conclude(commit, Some(&change.digest(commit)), &assessed.assessment);
         if self.detail.covers(finding.verdict) {
@@ -120,16 +119,16 @@ impl<'a> Scan<'a> {
         finding
     }
 
-    fn stage(&self, reader: &Reader, run: &[Commit]) -> Vec<Stage> {
+    fn stage(&self, run: &[Commit]) -> Vec<Stage> {
         let stage = |commit: &Commit| {
             // A model never judges what it has learned: such a commit keeps the assessment it got before.
             if let Some(assessment) = self.knowledge.records.get(commit.id) {
                 return Stage::Known(assessment);
             }
-            match self.read(reader, commit) {
+            match self.read(commit) {
                 Ok(change) => {
-                    let mut assessed = assess(self.knowledge, &[(commit, &change)]).remove(0);
-                    let sources = self.suspect_sources(reader, commit);
+                    let mut assessed = assess(self.knowledge, commit, &change);
+                    let sources = self.suspect_sources(commit);
                     assessed.inherit(commit.id, self.knowledge.state.taint.iter().chain(&sources));
                     assessed.lesson.release();
                     if assessed.lines.len() > MAX_KEPT_LINES {
@@ -146,23 +145,23 @@ impl<'a> Scan<'a> {
         stages
     }
 
-    fn read(&self, reader: &Reader, commit: &Commit) -> Result<Change> {
+    fn read(&self, commit: &Commit) -> Result<Change> {
         anyhow::ensure!(
             !self.objects.is_shallow_boundary(commit.id),
             "this shallow clone lacks its parent; run `git fetch --deepen=1`"
         );
-        Change::read(reader, commit, self.deadline)
+        Change::read(self.objects, commit, self.deadline)
     }
 
     /// The passages of the unlearned suspects that a commit says it reverts or copies.
-    fn suspect_sources(&self, reader: &Reader, commit: &Commit) -> Vec<Tainted> {
+    fn suspect_sources(&self, commit: &Commit) -> Vec<Tainted> {
         let source = |commit: &Commit| {
             let mut named = commit.reverts().chain(commit.named_after("cherry picked from commit "));
-            reader.commit(named.next().filter(|&id| !self.knowledge.records.contains(id))?).ok()
+            self.objects.commit(named.next().filter(|&id| !self.knowledge.records.contains(id))?).ok()
         };
         let passage = |source: Commit| {
-            let change = self.read(reader, &source).ok()?;
-            assess(self.knowledge, &[(&source, &change)]).remove(0).suspect_passage(self.settings).cloned()
+            let change = self.read(&source).ok()?;
+            assess(self.knowledge, &source, &change).suspect_passage(self.settings).cloned()
         };
         let sources = std::iter::successors(source(commit), source).take(MAX_SOURCES);
         sources.filter(|source| !self.decisions.approved.contains(source.id, None)).filter_map(passage).collect()
@@ -200,7 +199,7 @@ impl<'a> Scan<'a> {
         let is_wanted =
             !matches!(assessment, Assessment::Unreadable(_)) && (may_be_decided || self.detail.covers(finding.verdict));
         // Few commits need their diff again, and keeping every one would take memory without bound.
-        let Some(Ok(change)) = is_wanted.then(|| self.objects.with_reader(|reader| self.read(reader, commit))) else {
+        let Some(Ok(change)) = is_wanted.then(|| self.read(commit)) else {
             return Judged { finding, digest };
         };
         let digest = change.digest(commit);

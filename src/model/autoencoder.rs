@@ -6,10 +6,12 @@ use anyhow::Result;
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis, Zip, s};
 use rayon::prelude::*;
 
-use super::linalg::{product, product_into, vectorised, view};
+use super::linalg::{Sparse, product, product_into, sparse_product, vectorised, view};
 use super::tensors::{Array, TensorFile, TensorWriter};
 
 const BATCH: usize = 64;
+/// A network with no more parameters stays in the processor's cache, and rebuilds one row as quickly as one of many.
+const SMALL: usize = 1 << 19;
 /// Training stops after this many epochs without improvement.
 const PATIENCE: usize = 5;
 /// The least fall in validation loss that counts as an improvement: the paper's.
@@ -31,6 +33,8 @@ struct Layer {
     span: Range<usize>,
 }
 
+type Multiply = fn(ArrayView2<'_, f32>, ArrayView2<'_, f32>) -> Array2<f32>;
+
 impl Layer {
     fn parts<'a>(&self, parameters: &'a [f32]) -> (ArrayView2<'a, f32>, ArrayView1<'a, f32>) {
         let (weights, biases) = parameters[self.span.clone()].split_at(self.inputs * self.outputs);
@@ -43,9 +47,9 @@ impl Layer {
         (weights.expect("the split has this size"), biases.into())
     }
 
-    fn apply(&self, parameters: &[f32], input: ArrayView2<'_, f32>) -> Array2<f32> {
+    fn apply(&self, parameters: &[f32], input: ArrayView2<'_, f32>, multiply: Multiply) -> Array2<f32> {
         let (weights, biases) = self.parts(parameters);
-        let mut output = product(input, weights);
+        let mut output = multiply(input, weights);
         let floor = if self.relu { 0.0 } else { f32::NEG_INFINITY };
         Zip::from(&mut output).and_broadcast(biases).for_each(|value, bias| *value = (*value + bias).max(floor));
         output
@@ -118,11 +122,16 @@ impl Autoencoder {
 
     /// The network's reconstruction of each row.
     pub fn reconstruct(&self, rows: ArrayView2<'_, f32>) -> Array2<f32> {
-        self.layers().iter().fold(rows.to_owned(), |input, layer| layer.apply(&self.parameters, input.view()))
+        self.forward(rows, if self.parameters.len() <= SMALL { product_by_rows } else { product })
+    }
+
+    fn forward(&self, rows: ArrayView2<'_, f32>, multiply: Multiply) -> Array2<f32> {
+        let apply = |input: Array2<f32>, layer: &Layer| layer.apply(&self.parameters, input.view(), multiply);
+        self.layers().iter().fold(rows.to_owned(), apply)
     }
 
     fn loss(&self, rows: ArrayView2<'_, f32>) -> f32 {
-        (self.reconstruct(rows) - rows).pow2().mean().unwrap_or(0.0)
+        (self.forward(rows, product) - rows).pow2().mean().unwrap_or(0.0)
     }
 
     /// Overwrites `gradient` with that of the loss on `rows`.
@@ -130,7 +139,7 @@ impl Autoencoder {
         let layers = self.layers();
         let mut activations = vec![rows.to_owned()];
         for (depth, layer) in layers.iter().enumerate() {
-            activations.push(layer.apply(&self.parameters, activations[depth].view()));
+            activations.push(layer.apply(&self.parameters, activations[depth].view(), product));
         }
         let mut error = (&activations[layers.len()] - &rows) * (2.0 / rows.len() as f32);
         for (depth, layer) in layers.iter().enumerate().rev() {
@@ -191,6 +200,12 @@ impl Autoencoder {
         from.require(size == network.parameters.len() && network.widths.first() == network.widths.last(), prefix)?;
         Ok(network)
     }
+}
+
+/// Passes over the inputs that a ReLU made zero, and repacks no weights.
+fn product_by_rows(inputs: ArrayView2<'_, f32>, weights: ArrayView2<'_, f32>) -> Array2<f32> {
+    let active = |row: ArrayView1<'_, f32>| (0..).zip(row.iter().copied()).filter(|&(_, value)| value != 0.0).collect();
+    sparse_product(&inputs.outer_iter().map(active).collect::<Vec<Sparse>>(), weights)
 }
 
 /// Adam, with the constants its authors recommend.

@@ -21,20 +21,21 @@ const DIRECT_CHOLESKY: usize = 320;
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx512f,avx512bw")]
+        #[target_feature(enable = "avx512f,avx512bw,bmi1,popcnt")]
         fn avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,bmi1,popcnt")]
         fn avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
-            // SAFETY: the processor has both features.
+        let counts_bits = is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("popcnt");
+        if counts_bits && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
+            // SAFETY: the processor has these features.
             return unsafe { avx512(work) };
         }
-        if is_x86_feature_detected!("avx2") {
-            // SAFETY: the processor has the feature.
+        if counts_bits && is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has these features.
             return unsafe { avx2(work) };
         }
     }
@@ -172,14 +173,12 @@ pub fn view(values: &[f32], rows: usize, columns: usize) -> ArrayView2<'_, f32> 
 
 /// The value that `share` of `values` lie below, interpolating between neighbours; 0 if there are none.
 pub fn quantile(values: &[f32], share: f32) -> f32 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f32::total_cmp);
-    let position = share * sorted.len().saturating_sub(1) as f32;
-    match sorted[position as usize..] {
-        [below, above, ..] => below + position.fract() * (above - below),
-        [last] => last,
-        [] => 0.0,
+    if values.is_empty() {
+        return 0.0;
     }
+    let (mut values, position) = (values.to_vec(), share * (values.len() - 1) as f32);
+    let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f32::total_cmp);
+    rest.iter().copied().min_by(f32::total_cmp).map_or(below, |above| below + position.fract() * (above - below))
 }
 
 #[cfg(test)]

@@ -2,17 +2,37 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::escape::{RUNNER_COMMAND, is_hidden, needs_escaping};
 
+/// This many lines are made at once, on all threads.
+const LINES_TOGETHER: usize = 2048;
+const LINES_PER_TASK: usize = 64;
+
 /// Writes `value` as one line of JSON.
 pub fn write_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    let mut line = Vec::with_capacity(1024);
-    value.serialize(&mut Serializer::with_formatter(&mut line, Inert))?;
-    line.push(b'\n');
-    out.write_all(&line)
+    out.write_all(&lines([value])?)
+}
+
+/// Writes each value as one line of JSON.
+pub fn write_lines(out: &mut dyn Write, values: &[impl Serialize + Sync]) -> io::Result<()> {
+    for values in values.chunks(LINES_TOGETHER) {
+        let texts: Vec<_> = values.par_chunks(LINES_PER_TASK).map(lines).collect();
+        texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
+    }
+    Ok(())
+}
+
+fn lines(values: impl IntoIterator<Item = impl Serialize>) -> io::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(1024);
+    for value in values {
+        value.serialize(&mut Serializer::with_formatter(&mut text, Inert))?;
+        text.push(b'\n');
+    }
+    Ok(text)
 }
 
 struct Inert;

@@ -100,7 +100,7 @@ impl Report {
     pub fn write(&self, out: &mut dyn Write, format: Format, look: Look, fail_on: FailOn) -> io::Result<()> {
         match format {
             Format::Text => text::write(&mut Page::new(out, look), self),
-            Format::Jsonl => self.findings.iter().try_for_each(|finding| json::write_line(out, finding)),
+            Format::Jsonl => json::write_lines(out, &self.findings),
             Format::Csv => csv::write(out, &self.findings),
             Format::Sarif => sarif::write(out, &self.findings, fail_on),
             Format::Html => html::write(out, self),

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use rayon::prelude::*;
+
 use super::Purpose;
 use crate::finding::{FailOn, Finding, Hunk};
 
@@ -10,7 +12,7 @@ const SUSPICIOUS_HUNK: f64 = 0.5;
 
 pub(super) fn sort(findings: &mut [Finding], purpose: Purpose) {
     if matches!(purpose, Purpose::Audit { .. }) {
-        return findings.sort_by(by_verdict_and_score);
+        return findings.par_sort_unstable_by(by_verdict_and_score);
     }
     for finding in findings.iter_mut() {
         let flagged = is_flagged(finding);

@@ -2,6 +2,7 @@
 
 mod horizon;
 pub mod learner;
+mod probation;
 mod read_ahead;
 mod skim;
 mod teach;
@@ -47,7 +48,7 @@ pub fn train(
     let (learned_before, is_new) = (knowledge.state.learned, knowledge.state.tip.is_none());
     let mut learner = Learner::new(objects, settings, decisions, knowledge);
     let steps = Step::all(commits);
-    let recent = if is_new { learner.skim(&steps, steps.len())? } else { &steps };
+    let recent = if is_new { learner.skim(&steps, steps.len()) } else { &steps };
     learner.run(recent, &mut (), progress)?;
     let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
     require_most_files(objects, &learner)?;

@@ -1,4 +1,4 @@
-//! Reads the changes of many commits at once, within a budget of memory.
+//! Reads the changes of many commits ahead of their use, within a budget of memory.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::{
     change::Change,
-    git::{Commit, Objects, Reader},
+    git::{Commit, Objects},
 };
 
 /// Neighbouring commits share delta chains, so they are read in runs; several for each thread even out the work.
@@ -16,38 +16,62 @@ const RUNS_PER_THREAD: usize = 8;
 const CHUNK_BYTES: usize = 192 << 20;
 const BATCH_BYTES: usize = 64 << 20;
 
-/// A commit's change, unless there was no room to read it ahead.
-pub type ReadAhead = Option<Result<Change>>;
-
-pub fn read(objects: &Objects, commits: &[&Commit]) -> Vec<ReadAhead> {
-    let run = commits.len().div_ceil(RUNS_PER_THREAD * rayon::current_num_threads()).max(1);
-    let bytes = AtomicUsize::new(0);
-    let read_one = |reader: &Reader, commit: &Commit| {
-        let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| Change::read(reader, commit, None))?;
-        bytes.fetch_add(change.as_ref().map_or(0, Change::bytes), Relaxed);
-        Some(change)
-    };
-    // Packs store older versions as deltas on newer ones, so going back in time finds each base cached.
-    let read_run = |run: &[&Commit]| {
-        objects.with_reader(|reader| Vec::from_iter(run.iter().rev().map(|commit| read_one(reader, commit))))
-    };
-    commits.par_chunks(run).with_max_len(1).flat_map_iter(|run| read_run(run).into_iter().rev()).collect()
+/// Where changes come from, and how much of each is wanted.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    objects: &'a Objects,
+    max_files: usize,
 }
 
-/// The changes of the first `commits`, as many as fit in a batch. Those that were not read `ahead` are read now.
-pub fn take<'a>(
-    ahead: &mut impl Iterator<Item = ReadAhead>,
-    objects: &Objects,
-    mut commits: impl Iterator<Item = &'a Commit>,
-) -> Vec<Result<Change>> {
-    let (mut changes, mut bytes) = (Vec::new(), 0);
-    while let Some(commit) = commits.next().filter(|_| bytes < BATCH_BYTES) {
-        let read_now = || objects.with_reader(|reader| Change::read(reader, commit, None));
-        let change = ahead.next().flatten().unwrap_or_else(read_now);
-        bytes += change.as_ref().map_or(0, Change::bytes);
-        changes.push(change);
+/// Commits in order, each with its change unless there was no room to read it ahead.
+pub struct Chunk<'a> {
+    source: Source<'a>,
+    commits: std::vec::IntoIter<(&'a Commit, Option<Result<Change>>)>,
+}
+
+impl<'a> Source<'a> {
+    pub fn whole(objects: &'a Objects) -> Self {
+        Self::first_files(objects, usize::MAX)
     }
-    changes
+
+    pub fn first_files(objects: &'a Objects, max_files: usize) -> Self {
+        Self { objects, max_files }
+    }
+
+    pub fn read(self, commits: impl IntoIterator<Item = &'a Commit>) -> Chunk<'a> {
+        let commits = Vec::from_iter(commits);
+        let run = commits.len().div_ceil(RUNS_PER_THREAD * rayon::current_num_threads()).max(1);
+        let bytes = AtomicUsize::new(0);
+        let read_one = |&commit: &&'a Commit| {
+            let change = (bytes.load(Relaxed) < CHUNK_BYTES).then(|| self.change(commit));
+            bytes.fetch_add(change.iter().flatten().map(Change::bytes).sum(), Relaxed);
+            (commit, change)
+        };
+        // Packs store older versions as deltas on newer ones, so going back in time finds each base cached.
+        let read_run = |run: &[&'a Commit]| Vec::from_iter(run.iter().rev().map(read_one)).into_iter().rev();
+        let commits: Vec<_> = commits.par_chunks(run).with_max_len(1).flat_map_iter(read_run).collect();
+        Chunk { source: self, commits: commits.into_iter() }
+    }
+
+    fn change(self, commit: &Commit) -> Result<Change> {
+        Change::read_first(self.objects, commit, self.max_files, None)
+    }
+}
+
+impl<'a> Chunk<'a> {
+    /// The next `count` commits with their changes, or fewer if those are very large.
+    pub fn batch(&mut self, count: usize) -> Vec<(&'a Commit, Result<Change>)> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < count
+            && bytes < BATCH_BYTES
+            && let Some((commit, change)) = self.commits.next()
+        {
+            let change = change.unwrap_or_else(|| self.source.change(commit));
+            bytes += change.as_ref().map_or(0, Change::bytes);
+            batch.push((commit, change));
+        }
+        batch
+    }
 }
 
 /// How many files could not be read, or 1 if the whole commit could not.

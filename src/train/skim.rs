@@ -1,66 +1,109 @@
 //! Learns the old part of a long history from its stamps and messages, a few of its diffs, and the files it left.
 
-use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{
     Learner, Step, horizon,
-    read_ahead::{self, unread},
-    teach::{Taught, teach_text},
+    read_ahead::{Chunk, Source, unread},
 };
 use crate::{
     change::Change,
-    features::{mannerisms::Mannerisms, message, passages::Novelty, spots, written::Written},
-    git::{Commit, PathChange},
-    judge::{assess, records::Assessment},
+    features::{mannerisms::Mannerisms, message, novelty::Novelty, spots, written::Written},
+    git::{Commit, Objects, PathChange},
+    judge::{
+        evidence::Lesson,
+        familiar::{Familiar, NewText},
+    },
     team::{Sighting, identity},
 };
 
 /// After a skim, this many commits are learned before the model's verdicts are good enough to keep.
 const WARM_UP: usize = 500;
 const STUDIED_TOGETHER: usize = 128;
+/// A commit's sample of code comes from about this many of its files, so a larger one is studied no further.
+const STUDIED_FILES: usize = 16;
+/// The diffs among this many skimmed commits are read while those before them are learned.
+const SKIMMED_TOGETHER: usize = 4096;
 /// Files are read in rounds of this many tasks, each of a few files.
 const TASKS: usize = 64;
 const FILES_PER_TASK: usize = 4;
 
+/// A skimmed commit that is learned.
+struct Skimmed<'a> {
+    commit: &'a Commit,
+    keys: &'a [identity::Key],
+    /// `None` if its diff is read.
+    sighting: Option<Sighting>,
+}
+
 impl Learner<'_> {
     /// Skims as many of the steps as it can, which must be a whole history, and returns the rest. The verdicts from
     /// `wanted` on will be kept.
-    pub fn skim<'s>(&mut self, steps: &'s [Step], wanted: usize) -> Result<&'s [Step]> {
+    pub fn skim<'s>(&mut self, steps: &'s [Step], wanted: usize) -> &'s [Step] {
         let (old, recent) = steps.split_at(horizon::find(steps, wanted, self.decisions));
-        let Some(horizon) = old.last() else { return Ok(steps) };
-        self.learn_founding_mailmap(steps);
-        let keys: Vec<_> =
-            steps.par_iter().map(|step| identity::keys(&step.commit.author.name, &step.commit.author.email)).collect();
-        let (reverted, is_studied) =
-            rayon::join(|| horizon::reverted(steps), || horizon::studied(steps, &keys, old.len()));
-        let sightings: Vec<_> = old.par_iter().map(|step| unread_sighting(&step.commit)).collect();
-        let (mut studied, mut their_authors) = (Vec::new(), FxHashSet::default());
-        for (((step, keys), sighting), is_studied) in old.iter().zip(&keys).zip(sightings).zip(is_studied) {
-            self.knowledge.records.insert(step.commit.id, &Assessment::Skimmed)?;
-            self.advance_to(&step.commit);
-            if !step.learn || reverted.contains(&step.commit.id) {
-                continue;
-            }
+        let Some(horizon) = old.last() else { return steps };
+        let objects = self.objects;
+        let ((), (files, unreadable)) =
+            rayon::join(|| self.learn_people(steps, old.len()), || learn_files(objects, &horizon.commit));
+        (self.knowledge.familiar.seen, self.knowledge.familiar.trusted) = (files.seen, files.trusted);
+        self.unreadable += unreadable;
+        self.warm_up = WARM_UP;
+        recent
+    }
+
+    /// Learns the team, its habits and its styles from the first `count` steps.
+    fn learn_people(&mut self, steps: &[Step], count: usize) {
+        let keys = |step: &Step| identity::keys(&step.commit.author.name, &step.commit.author.email);
+        let (keys, reverted): (Vec<_>, _) =
+            rayon::join(|| steps.par_iter().map(keys).collect(), || horizon::reverted(steps));
+        let (is_studied, ()) = rayon::join(
+            || horizon::studied(steps, &keys, count),
+            || {
+                self.learn_founding_mailmap(steps);
+                self.knowledge.records.mark_skimmed(steps[..count].iter().map(|step| step.commit.id));
+            },
+        );
+        let source = Source::first_files(self.objects, STUDIED_FILES);
+        let read = |start: usize| {
+            let learned = (start..count.min(start + SKIMMED_TOGETHER)).into_par_iter();
+            let learned = learned.filter(|&at| steps[at].learn && !reverted.contains(&steps[at].commit.id));
+            let skimmed: Vec<_> = learned
+                .map(|at| {
+                    let commit = &steps[at].commit;
+                    Skimmed { commit, keys: &keys[at], sighting: (!is_studied[at]).then(|| unread_sighting(commit)) }
+                })
+                .collect();
+            let studied = source.read(skimmed.iter().filter(|it| it.sighting.is_none()).map(|it| it.commit));
+            (skimmed, studied)
+        };
+        let mut ahead = read(0);
+        for start in (0..count).step_by(SKIMMED_TOGETHER) {
+            let (skimmed, studied) = ahead;
+            ahead = rayon::join(|| self.learn_skimmed(skimmed, studied), || read(start + SKIMMED_TOGETHER)).1;
+        }
+        self.absorb();
+    }
+
+    fn learn_skimmed(&mut self, skimmed: Vec<Skimmed>, mut studied: Chunk) {
+        let (mut waiting, mut their_authors) = (0, FxHashSet::default());
+        for Skimmed { commit, keys, sighting } in skimmed {
+            self.advance_to(commit);
             let author = self.knowledge.team.claim_by(keys).person;
-            // Those studied wait to be read together, but each person's commits must be learned in order.
-            if studied.len() == STUDIED_TOGETHER || !is_studied && author.is_some_and(|id| their_authors.contains(&id))
+            // Those studied wait to be assessed together, but each person's commits must be learned in order.
+            if waiting == STUDIED_TOGETHER || sighting.is_some() && author.is_some_and(|id| their_authors.contains(&id))
             {
-                self.study(&std::mem::take(&mut studied));
+                self.study(&mut studied, std::mem::take(&mut waiting));
                 their_authors.clear();
             }
-            if is_studied {
-                studied.push(&step.commit);
-                their_authors.extend(author);
+            if let Some(sighting) = sighting {
+                self.learn_stamps(commit, keys, sighting);
             } else {
-                self.learn_stamps(&step.commit, keys, sighting);
+                waiting += 1;
+                their_authors.extend(author);
             }
         }
-        self.study(&studied);
-        self.learn_files(&horizon.commit);
-        self.warm_up = WARM_UP;
-        Ok(recent)
+        self.study(&mut studied, waiting);
     }
 
     fn learn_stamps(&mut self, commit: &Commit, keys: &[identity::Key], mut sighting: Sighting) {
@@ -72,49 +115,40 @@ impl Learner<'_> {
 
     /// Learns the style of commits. Nothing tells whether one was an attack that a later commit removed, so their text
     /// is not trusted, and a suspect one teaches no style.
-    fn study(&mut self, commits: &[&Commit]) {
-        let mut ahead = read_ahead::read(self.objects, commits).into_iter();
-        let mut left = commits;
-        while !left.is_empty() {
-            let changes = read_ahead::take(&mut ahead, self.objects, left.iter().copied());
-            let batch = left.split_off(..changes.len()).unwrap_or_default();
-            self.unreadable += changes.iter().map(unread).sum::<usize>();
-            let readable =
-                batch.iter().zip(&changes).filter_map(|(commit, change)| Some((*commit, change.as_ref().ok()?)));
-            let inputs: Vec<_> = readable.collect();
-            let mut assessed = assess(&self.knowledge, &inputs);
-            assessed
-                .iter_mut()
-                .for_each(|assessed| (assessed.lesson.unseen, assessed.lesson.trust) = Default::default());
-            let taught = inputs.iter().zip(&assessed).map(|((commit, change), assessed)| {
-                let taught = self.taught(commit, change, assessed);
-                Taught { teaches_style: taught.teaches_style && !assessed.is_suspect(self.settings), ..taught }
-            });
-            self.knowledge.teach(&Vec::from_iter(taught));
+    fn study(&mut self, chunk: &mut Chunk, mut count: usize) {
+        while count > 0 {
+            let batch = chunk.batch(count);
+            count -= batch.len();
+            self.unreadable += batch.iter().map(|(_, change)| unread(change)).sum::<usize>();
+            let inputs = batch.iter().filter_map(|(commit, change)| Some((*commit, change.as_ref().ok()?)));
+            let inputs: Vec<_> = inputs.collect();
+            for (assessed, (commit, change)) in self.assess(&inputs).into_iter().zip(inputs) {
+                let teaches_style = !change.files.is_empty() && !assessed.is_suspect(self.settings);
+                self.teach(commit, Lesson { text: NewText::default(), ..assessed.lesson }, teaches_style);
+            }
         }
     }
+}
 
-    /// Makes the text of every file familiar, as reading the commits that wrote it would have.
-    fn learn_files(&mut self, commit: &Commit) {
-        let Ok(paths) = self.objects.with_reader(|reader| reader.all_paths(commit)) else {
-            self.unreadable += 1;
-            return;
+/// The text of every file, as familiar as reading the commits that wrote it would have made it, and how many files
+/// could not be read.
+fn learn_files(objects: &Objects, commit: &Commit) -> (Familiar, usize) {
+    let (mut familiar, mut unreadable) = (Familiar::default(), 0);
+    let Ok(paths) = objects.with_reader(|reader| reader.all_paths(commit)) else { return (familiar, 1) };
+    for round in paths.chunks(TASKS * FILES_PER_TASK) {
+        let (seen, trusted) = (familiar.seen.lookup(), familiar.trusted.lookup());
+        let read = |paths: &[PathChange]| {
+            let change = Change::of_paths(objects, paths.to_vec()).ok()?;
+            let written = Written::of(&change, trusted);
+            let mut unseen = Novelty::of(&change, &written, seen).unseen;
+            unseen.extend(spots::hosts(&change, &written, seen));
+            Some((NewText { unseen, trust: written.trust() }, paths.len() - change.unread().count()))
         };
-        for round in paths.chunks(TASKS * FILES_PER_TASK) {
-            let (seen, trusted) = (self.knowledge.seen.lookup(), self.knowledge.trusted.lookup());
-            let read = |paths: &[PathChange]| {
-                let change = self.objects.with_reader(|reader| Change::of_paths(reader, paths.to_vec(), None)).ok()?;
-                let written = Written::of(&change, trusted);
-                let mut unseen = Novelty::of(&change, &written, seen).unseen;
-                spots::find(&change, false, &written, seen, &mut unseen);
-                Some((unseen, written.trust(), paths.len() - change.unread().count()))
-            };
-            let found: Vec<_> = round.par_chunks(FILES_PER_TASK).filter_map(read).collect();
-            self.unreadable += round.len() - found.iter().map(|(.., read)| read).sum::<usize>();
-            let texts: Vec<_> = found.iter().map(|(unseen, trust, _)| (&unseen[..], &trust[..])).collect();
-            teach_text(&mut self.knowledge.seen, &mut self.knowledge.trusted, &texts);
-        }
+        let found: Vec<_> = round.par_chunks(FILES_PER_TASK).filter_map(read).collect();
+        unreadable += round.len() - found.iter().map(|(_, read)| read).sum::<usize>();
+        familiar.learn(found.iter().map(|(text, _)| text));
     }
+    (familiar, unreadable)
 }
 
 fn unread_sighting(commit: &Commit) -> Sighting {

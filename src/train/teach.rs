@@ -5,11 +5,10 @@ use rayon::prelude::*;
 
 use crate::{
     git::Commit,
-    judge::{Knowledge, document, evidence::Lesson},
+    judge::{Knowledge, document, evidence::Lesson, familiar::Familiar},
     model::{
         lanes::{LANES, VISITOR_LANE},
         rehearsal::Document,
-        seen::Seen,
         softid::SoftId,
     },
 };
@@ -22,8 +21,6 @@ const LOAD_FADE: f32 = 0.9995;
 /// A run of releases and version bumps should not make someone's real work look unlike them.
 const SMALL_WEIGHT: f32 = 0.3;
 const NOVELTY_FADE: f32 = 0.99;
-const SEEN_BYTES: usize = 8 << 20;
-const TRUSTED_BYTES: usize = 4 << 20;
 /// SoftId learns from the newest documents each time that the history has tripled or grown by this much.
 const SOFTID_EVERY: u32 = 2000;
 /// At the end of a run it catches up sooner, since that model is the one that is saved.
@@ -35,30 +32,43 @@ const SOFTID_DOCUMENTS: std::ops::Range<usize> = 16..384;
 /// A commit to learn, and when a hook saw it arrive.
 pub struct Taught<'a> {
     pub commit: &'a Commit,
-    pub lesson: &'a Lesson,
+    pub lesson: Lesson,
     pub arrival: Option<i64>,
     pub teaches_style: bool,
 }
 
+/// A lesson that the team's records hold, and the tables do not yet.
+pub struct Unabsorbed {
+    lesson: Lesson,
+    lane: usize,
+    /// Each lane's share before it.
+    shares: [f32; LANES],
+}
+
 impl Knowledge {
-    pub(super) fn teach(&mut self, batch: &[Taught]) {
-        let lanes: Vec<_> = batch.iter().map(|taught| self.teach_team(taught)).collect();
-        let lessons = || batch.iter().zip(&lanes).filter_map(|(taught, lane)| Some((taught.lesson, lane.as_ref()?)));
+    /// Has the tables learn lessons. Each style model takes them one by one, so `meanwhile` runs beside them as soon
+    /// as the familiar text is up to date.
+    pub(super) fn absorb<T: Send>(
+        &mut self,
+        lessons: Vec<Unabsorbed>,
+        meanwhile: impl FnOnce(&Familiar) -> T + Send,
+    ) -> T {
         let backlog = if self.state.learned < SOFTID_AT_ONCE { self.take_backlog(SOFTID_EVERY) } else { Vec::new() };
-        let texts: Vec<_> = lessons().map(|(lesson, _)| (&lesson.unseen[..], &lesson.trust[..])).collect();
-        let Self { styles, seen, trusted, softid, .. } = self;
-        rayon::in_place_scope(|scope| {
-            if !backlog.is_empty() {
-                scope.spawn(|_| teach_softid(softid, &backlog));
-            }
-            scope.spawn(|_| teach_text(seen, trusted, &texts));
+        let Self { styles, familiar, .. } = self;
+        let learn_text = || {
+            familiar.learn(lessons.iter().map(|unabsorbed| &unabsorbed.lesson.text));
+            teach_softid(&mut familiar.softid, &backlog);
+            meanwhile(familiar)
+        };
+        let learn_styles = || {
             styles.par_iter_mut().enumerate().with_max_len(1).for_each(|(view, style)| {
-                for (lesson, (lane, shares)) in lessons() {
-                    let document = Document { features: &lesson.views.features[view], lane: *lane, shares: *shares };
+                for &Unabsorbed { ref lesson, lane, shares } in &lessons {
+                    let document = Document { features: &lesson.views.features[view], lane, shares };
                     style.learn(&document, if lesson.is_small { SMALL_WEIGHT } else { 1.0 });
                 }
             });
-        });
+        };
+        rayon::join(learn_text, learn_styles).0
     }
 
     /// SoftId's next round, if one is due. It is slow and takes one thread, so it is run beside other work.
@@ -66,7 +76,7 @@ impl Knowledge {
         let every = if is_last { SOFTID_LAST } else { SOFTID_EVERY };
         let backlog = (self.state.learned >= SOFTID_AT_ONCE).then(|| self.take_backlog(every));
         let backlog = backlog.filter(|backlog| !backlog.is_empty())?;
-        let mut softid = self.softid.clone();
+        let mut softid = self.familiar.softid.clone();
         Some(move || {
             teach_softid(&mut softid, &backlog);
             softid
@@ -84,8 +94,8 @@ impl Knowledge {
         std::mem::take(&mut state.backlog).into()
     }
 
-    /// Returns the lane to learn the commit's writing in, and each lane's share before it.
-    fn teach_team(&mut self, taught: &Taught) -> Option<(usize, [f32; LANES])> {
+    /// Adds a commit to the team's records, and returns what is left to absorb.
+    pub(super) fn teach(&mut self, taught: Taught) -> Option<Unabsorbed> {
         let lesson = taught.lesson;
         let id = self.team.learn(&lesson.keys, &taught.commit.author, lesson.sighting, taught.arrival);
         self.state.rarity.learn(&lesson.sighting, &lesson.traits_by_extension);
@@ -116,16 +126,8 @@ impl Knowledge {
             }
             state.backlog.push_back(document.into());
         }
-        Some((lane, shares))
+        Some(Unabsorbed { lesson, lane, shares })
     }
-}
-
-/// Each text is given as what it adds to the `seen` table, and to the `trusted` one.
-pub(super) fn teach_text(seen: &mut Seen, trusted: &mut Seen, texts: &[(&[u32], &[u32])]) {
-    rayon::join(
-        || texts.iter().for_each(|(unseen, _)| seen.learn(unseen, SEEN_BYTES)),
-        || texts.iter().for_each(|(_, trust)| trusted.learn(trust, TRUSTED_BYTES)),
-    );
 }
 
 fn teach_softid(softid: &mut SoftId, documents: &[BString]) {

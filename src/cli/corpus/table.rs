@@ -37,14 +37,14 @@ impl TableArgs {
     }
 
     /// Writes `records` as JSON Lines, or as a table of their `cells`.
-    pub(super) fn emit<T: Serialize, const N: usize>(
+    pub(super) fn emit<T: Serialize + Sync, const N: usize>(
         &self,
         records: &[T],
         headings: [&str; N],
         cells: impl Fn(&T) -> [String; N],
     ) -> Result<()> {
         write_to(self.output.as_deref(), |out, look| match self.format() {
-            Format::Jsonl => records.iter().try_for_each(|record| json::write_line(out, record)),
+            Format::Jsonl => json::write_lines(out, records),
             Format::Csv => csv::write_table(out, headings, records.iter().map(cells)),
             Format::Text => Page::new(out, look).table(0, headings, &records.iter().map(cells).collect::<Vec<_>>()),
         })
