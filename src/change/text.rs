@@ -10,6 +10,15 @@ const MIN_STRING: usize = 48;
 /// An interpreter runs these whatever odd bytes a comment or a string holds.
 const SCRIPT_ENDINGS: [&str; 12] = ["js", "mjs", "cjs", "jsx", "tsx", "py", "rb", "php", "pl", "lua", "sh", "bash"];
 
+const IS_ESSENTIAL: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0);
+    while byte < 256 {
+        table[byte] = !matches!(byte as u8, b' ' | b'\t' | b'\r' | b'"' | b'\'' | b',' | b';');
+        byte += 1;
+    }
+    table
+};
+
 /// A file's text. Of a binary file, its long runs of text: a script must not hide behind a few odd bytes.
 pub fn readable<'a>(data: &'a [u8], extension: &[u8]) -> (Cow<'a, [u8]>, Content) {
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
@@ -38,9 +47,10 @@ pub fn readable<'a>(data: &'a [u8], extension: &[u8]) -> (Cow<'a, [u8]>, Content
 pub fn append_essence(line: &[u8], essence: &mut Vec<u8>) {
     let mut end = essence.len();
     essence.resize(end + line.len(), 0);
+    let room = &mut essence[..];
     for &byte in line {
-        essence[end] = byte;
-        end += usize::from(!matches!(byte, b' ' | b'\t' | b'\r' | b'"' | b'\'' | b',' | b';'));
+        room[end] = byte;
+        end += usize::from(IS_ESSENTIAL[usize::from(byte)]);
     }
     essence.truncate(end);
 }

@@ -54,21 +54,6 @@ impl Tally {
         self.unseen as f32 / (self.total + caution) as f32
     }
 
-    #[inline]
-    fn count(hashes: impl Iterator<Item = u32>, seen: Lookup<'_>, unseen: &mut Vec<u32>) -> Self {
-        let before = unseen.len();
-        unseen.extend(hashes);
-        let (added, mut kept) = (&mut unseen[before..], 0);
-        // With no branch on the answer, the processor waits for many lookups at once.
-        for at in 0..added.len() {
-            added[kept] = added[at];
-            kept += usize::from(!seen.has(added[at]));
-        }
-        let total = added.len() as u32;
-        unseen.truncate(before + kept);
-        Self { total, unseen: (unseen.len() - before) as u32 }
-    }
-
     pub fn sum(tallies: impl Iterator<Item = Self>) -> Self {
         tallies.fold(Self::default(), |a, b| Self { total: a.total + b.total, unseen: a.unseen + b.unseen })
     }
@@ -90,40 +75,57 @@ impl Novelty {
         Tally::sum(self.lines.iter().map(|line| line.grams))
     }
 
+    /// The table is too large for the processor's cache. So everything is hashed first, and then looked up in one
+    /// loop with no branch, in which the processor waits for many lookups at once.
     fn of_lines(change: &Change, written: &[WrittenLine], seen: Lookup<'_>) -> Self {
-        let (mut unseen, mut spans, mut shape) = (Vec::new(), Spans::default(), Vec::new());
+        let bytes: usize = written.iter().map(|line| measured_part(change.text(line.line)).len()).sum();
+        let (mut found, mut shape, mut names) = (Vec::with_capacity(2 * bytes), Vec::new(), Vec::new());
+        let mut spans = Spans::with_capacity_and_hasher(2 * written.len(), Default::default());
         let mut lines = vec![LineNovelty::default(); written.len()];
-        spans.reserve(2 * written.len());
-        for (at, line) in written.iter().enumerate() {
-            // Other people's code and tools' output are foreign by nature; only their traits are looked at.
-            if !change.files[line.file as usize].is_handwritten() {
-                continue;
-            }
+        // Other people's code and tools' output are foreign by nature; only their traits are looked at.
+        let is_handwritten = |(_, line): &(_, &WrittenLine)| change.files[line.file as usize].is_handwritten();
+        for (at, line) in written.iter().enumerate().filter(is_handwritten) {
             let text = measured_part(change.text(line.line));
             shape.clear();
             shape.extend_from_slice(b"\n\n\n");
             text::append_shape(text, &mut shape);
             shape.extend_from_slice(b"\n\n");
-            lines[at].grams = Tally::count(hashes(text.trim_ascii_start(), 6), seen, &mut unseen);
-            lines[at].shapes = Tally::count(hashes(&shape, 7), seen, &mut unseen);
+            let (grams, shapes) = (hashes(text.trim_ascii_start(), 6), hashes(&shape, 7));
+            (lines[at].grams.total, lines[at].shapes.total) = (grams.len() as u32, shapes.len() as u32);
+            found.extend(grams);
+            found.extend(shapes);
             let mut previous = 0;
             for (_, word) in text::words(text) {
                 let name = hash(b'n', word);
-                let pair = mix(std::mem::replace(&mut previous, name).into(), name.into());
-                lines[at].pairs.add(!seen.has(pair));
-                unseen.extend((!seen.has(pair)).then_some(pair));
+                found.push(mix(std::mem::replace(&mut previous, name).into(), name.into()));
+                lines[at].pairs.total += 1;
                 if is_name(word) {
-                    let span = spans.entry(name).or_insert_with(|| {
-                        let is_new = !has_name(seen, name);
-                        if is_new {
-                            unseen.extend([name, name.rotate_left(13)]);
-                            unseen.extend(text::parts(word).map(text::caseless_hash));
-                        }
-                        Span { first: at, last: at, is_new }
-                    });
-                    span.last = at;
+                    let first_use = || {
+                        names.push((name, word));
+                        Span { first: at, last: at, is_new: false }
+                    };
+                    spans.entry(name).or_insert_with(first_use).last = at;
                 }
             }
+        }
+        found.extend(names.iter().flat_map(|&(name, _)| name_hashes(name)));
+        let is_unseen: Vec<_> = found.iter().map(|&hash| !seen.has(hash)).collect();
+        let (mut start, mut kept) = (0, 0);
+        for tally in lines.iter_mut().flat_map(|line| [&mut line.grams, &mut line.shapes, &mut line.pairs]) {
+            let end = start + tally.total as usize;
+            tally.unseen = is_unseen[start..end].iter().map(|&is_unseen| u32::from(is_unseen)).sum();
+            start = end;
+        }
+        for (at, &is_unseen) in is_unseen[..start].iter().enumerate() {
+            found[kept] = found[at];
+            kept += usize::from(is_unseen);
+        }
+        let mut unseen = found[..kept].to_vec();
+        for ((name, word), _) in
+            names.into_iter().zip(is_unseen[start..].chunks(2)).filter(|(_, bits)| bits.contains(&true))
+        {
+            spans.entry(name).and_modify(|span| span.is_new = true);
+            unseen.extend(name_hashes(name).into_iter().chain(text::parts(word).map(text::caseless_hash)));
         }
         Self { lines, spans, unseen }
     }
@@ -149,6 +151,6 @@ pub fn is_name(word: &[u8]) -> bool {
 }
 
 /// Names matter most, so each takes two bits of the table, against false hits.
-pub fn has_name(seen: Lookup<'_>, name: u32) -> bool {
-    seen.has(name) && seen.has(name.rotate_left(13))
+fn name_hashes(name: u32) -> [u32; 2] {
+    [name, name.rotate_left(13)]
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{
-    novelty::{LineNovelty, Novelty, Spans, Tally, has_name, is_name, measured_part},
+    novelty::{LineNovelty, Novelty, Spans, Tally, is_name, measured_part},
     text::{self, hash},
     written::Written,
 };
@@ -107,9 +107,10 @@ impl Context<'_> {
                     continue;
                 }
                 counted.push(name);
-                let is_local = self.spans.get(&name).is_some_and(|span| is_near(span.first) && is_near(span.last));
+                let span = self.spans.get(&name);
+                let is_local = span.is_some_and(|span| is_near(span.first) && is_near(span.last));
                 let is_stray = is_local && memchr::memmem::find(&file.context, word).is_none();
-                let is_new = !has_name(self.seen, name);
+                let is_new = span.is_some_and(|span| span.is_new);
                 new.add(is_new);
                 strays.add(is_stray);
                 orphans.add(is_stray && is_new);

@@ -62,10 +62,11 @@ pub fn shortened(line: &[u8]) -> &[u8] {
 pub fn append_shape(text: &[u8], shape: &mut Vec<u8>) {
     let (mut end, mut previous) = (shape.len(), 0);
     shape.resize(end + text.len(), 0);
+    let room = &mut shape[..];
     for &byte in text {
         let class = CLASS[byte as usize];
-        shape[end] = if class == 0 { byte } else { class };
-        end += usize::from(class == 0 || class != previous);
+        room[end] = if class == 0 { byte } else { class };
+        end += usize::from((class == 0) | (class != previous));
         previous = class;
     }
     shape.truncate(end);

@@ -32,7 +32,8 @@ const KEPT_EVERY: usize = 6;
 const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
 const MAX_PACKS: usize = 16;
-/// More than nearly any repository has.
+const MAX_GUESSES: usize = 8;
+/// More than most repositories have.
 const OBJECTS_PER_COMMIT: usize = 30;
 /// Few commits are stored as deltas, so this many other entries in a row mean that the commits have ended.
 const MAX_DELTA_RUN: usize = 16;
@@ -123,7 +124,7 @@ impl Packs {
 
     fn offset(&self, pack: usize, id: Id) -> Option<u64> {
         let index = &self.bundles[pack].index;
-        index.lookup(id.0).map(|at| index.pack_offset_at_index(at))
+        guess_position(index, id).or_else(|| index.lookup(id.0)).map(|at| index.pack_offset_at_index(at))
     }
 
     fn keep(&self, key: Key, object: Object) {
@@ -135,6 +136,22 @@ impl Packs {
     fn shard(&self, offset: u64) -> MutexGuard<'_, Cache> {
         self.shards[offset as usize % self.shards.len()].lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Hashes are spread evenly, so an id tells about where it is. That touches far less of an index than bisecting it.
+fn guess_position(index: &gix_pack::index::File, id: Id) -> Option<u32> {
+    let number = |hash: &[u8]| hash.first_chunk().map(|&start| i128::from(u64::from_be_bytes(start)));
+    let (wanted, last) = (number(id.as_bytes())?, i128::from(index.num_objects().checked_sub(1)?));
+    let (mut at, mut there) = (0, 0);
+    for _ in 0..MAX_GUESSES {
+        at = (at + (((wanted - there) * last) >> 64) + i128::from(wanted > there)).clamp(0, last);
+        let hash = index.oid_at_index(at as u32).as_bytes();
+        if hash == id.as_bytes() {
+            return Some(at as u32);
+        }
+        there = number(hash)?;
+    }
+    None
 }
 
 fn within_limit(size: u64) -> Option<usize> {

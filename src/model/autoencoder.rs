@@ -204,7 +204,16 @@ impl Autoencoder {
 
 /// Passes over the inputs that a ReLU made zero, and repacks no weights.
 fn product_by_rows(inputs: ArrayView2<'_, f32>, weights: ArrayView2<'_, f32>) -> Array2<f32> {
-    let active = |row: ArrayView1<'_, f32>| (0..).zip(row.iter().copied()).filter(|&(_, value)| value != 0.0).collect();
+    let active = |row: ArrayView1<'_, f32>| {
+        // Half are zero, so a branch on each would often be guessed wrong.
+        let (mut active, mut count) = (vec![(0, 0.0); row.len()], 0);
+        for (column, &value) in (0..).zip(row) {
+            active[count] = (column, value);
+            count += usize::from(value != 0.0);
+        }
+        active.truncate(count);
+        active
+    };
     sparse_product(&inputs.outer_iter().map(active).collect::<Vec<Sparse>>(), weights)
 }
 

@@ -54,9 +54,34 @@ pub fn add_scaled(target: &mut [f32], scale: f32, source: &[f32]) {
 /// Adds to `target` the product of a sparse vector and a row-major matrix as wide as `target`.
 pub fn add_rows(target: &mut [f32], vector: &[(u32, f32)], matrix: &[f32]) {
     let width = target.len();
-    for &(row, value) in vector {
-        add_scaled(target, value, &matrix[row as usize * width..][..width]);
+    vectorised(
+        #[inline(always)]
+        || {
+            let done = add_tiles::<128>(target, 0, vector, matrix);
+            let done = add_tiles::<32>(target, done, vector, matrix);
+            if done < width {
+                for &(row, value) in vector {
+                    let source = &matrix[row as usize * width..][done..width];
+                    target[done..].iter_mut().zip(source).for_each(|(target, source)| *target += value * source);
+                }
+            }
+        },
+    );
+}
+
+/// Adds up `N` columns at a time, so that their sums stay in registers. Returns the first column that is left.
+#[inline(always)]
+fn add_tiles<const N: usize>(target: &mut [f32], mut start: usize, vector: &[(u32, f32)], matrix: &[f32]) -> usize {
+    let width = target.len();
+    for tile in target[start..].as_chunks_mut::<N>().0 {
+        let mut sums = *tile;
+        for &(row, value) in vector {
+            let source = &matrix[row as usize * width + start..][..N];
+            sums.iter_mut().zip(source).for_each(|(sum, source)| *sum += value * source);
+        }
+        (*tile, start) = (sums, start + N);
     }
+    start
 }
 
 /// Scales a vector to unit length, and returns the squared length it had.
@@ -206,7 +231,7 @@ pub(super) mod tests {
     #[test]
     fn sparse_products_match_dense_ones() {
         let rows = vec![vec![(2, 1.5), (0, -1.0)], vec![], vec![(1, 2.0)]];
-        let right = random_matrix(3, 40, 1);
+        let right = random_matrix(3, 300, 1);
         let actual = sparse_product(&transpose(&rows, 3), right.view());
         assert_close(actual.view(), densify(&rows, 3).t().dot(&right).view(), 1e-6);
     }
