@@ -72,6 +72,11 @@ impl<'a> Written<'a> {
         written
     }
 
+    /// Leaves out even single lines that trusted history holds.
+    pub fn keep_unknown(&mut self, trusted: Lookup<'_>) {
+        self.lines.retain(|written| !is_known(written.line, trusted));
+    }
+
     /// What marks these lines as trusted once the commit is learned.
     pub fn trust(&self) -> Vec<u32> {
         self.lines.iter().flat_map(|written| trust_hashes(written.line)).collect()
@@ -88,7 +93,7 @@ pub fn recent_removals(change: &Change, trusted: Lookup<'_>) -> (usize, usize) {
 }
 
 fn is_known(line: &Line, trusted: Lookup<'_>) -> bool {
-    trust_hashes(line).iter().all(|&hash| trusted.has(hash))
+    trust_hashes(line).map(|hash| trusted.has(hash)) == [true; 2]
 }
 
 fn trust_hashes(line: &Line) -> [u32; 2] {

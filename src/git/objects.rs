@@ -50,7 +50,7 @@ struct Shared {
     /// Counted up to `BULK_READS`.
     reads: AtomicUsize,
     packs: OnceLock<Packs>,
-    /// The tree of each commit of a history, so that a parent is not read again for it.
+    /// The tree of each commit being diffed, so that a parent is not read again for it.
     trees: RwLock<IdMap<Id>>,
 }
 
@@ -113,9 +113,10 @@ impl Objects {
         move || shared.is_interrupted.store(true, Ordering::Relaxed)
     }
 
-    pub(super) fn remember_trees(&self, commits: &[Commit]) {
-        let mut trees = self.shared.trees.write().unwrap_or_else(PoisonError::into_inner);
-        trees.extend(commits.iter().map(|commit| (commit.id, commit.tree)));
+    /// Readies for diffing these commits, most of whose parents are among them.
+    pub fn remember_trees(&self, commits: &[&Commit]) {
+        let trees = commits.iter().map(|commit| (commit.id, commit.tree)).collect();
+        *self.shared.trees.write().unwrap_or_else(PoisonError::into_inner) = trees;
     }
 
     fn reader(&self) -> Reader {

@@ -27,74 +27,71 @@ pub struct History {
     pub boundary: IdSet,
 }
 
+/// The commits that a walk has met. One that was read ahead waits here until the walk takes it.
+type Met = IdMap<Option<Box<Commit>>>;
+
 impl Objects {
     /// Everything that `tips` reach without passing through a commit that is `known`.
     pub fn history(&self, tips: &[Id], known: impl Fn(Id) -> bool) -> Result<History> {
-        self.with_reader(|reader| self.walk(tips, known, |id| reader.commit(id).map(Box::new)))
+        let (mut met, mut boundary) = (Met::default(), IdSet::default());
+        let commits = self.parents_first(tips, |id| {
+            if known(id) {
+                boundary.insert(id);
+                return Ok(None);
+            }
+            self.take(&mut met, id)
+        })?;
+        Ok(History { commits, boundary })
     }
 
     /// Everything that `tip` reaches, parents first.
     pub fn whole_history(&self, tip: Id) -> Result<Vec<Commit>> {
-        let (mut ahead, mut count, newest) = (IdMap::default(), 0, self.commit(tip)?.committer.time);
-        let history = self.with_reader(|reader| {
-            let read = |id: Id| {
-                count += 1;
-                if count == LONG_HISTORY && rayon::current_num_threads() > 1 {
-                    ahead =
-                        self.read_around(&reader.some_packed_commits(STARTS * rayon::current_num_threads()), newest);
-                }
-                ahead.remove(&id).flatten().map_or_else(|| reader.commit(id).map(Box::new), Ok)
-            };
-            self.walk(&[tip], |_| false, read)
-        });
-        Ok(history?.commits)
-    }
-
-    fn walk(
-        &self,
-        tips: &[Id],
-        known: impl Fn(Id) -> bool,
-        mut read: impl FnMut(Id) -> Result<Box<Commit>>,
-    ) -> Result<History> {
-        let (mut met, mut boundary) = (IdSet::default(), IdSet::default());
-        let commits = self.parents_first(tips, |id| match known(id) {
-            true => {
-                boundary.insert(id);
-                Ok(None)
+        let (mut met, newest) = (Met::default(), self.commit(tip)?.committer.time);
+        let mut may_spread = rayon::current_num_threads() > 1;
+        self.parents_first(&[tip], |id| {
+            if met.len() == LONG_HISTORY && std::mem::take(&mut may_spread) {
+                self.read_around(&mut met, newest);
             }
-            false => met.insert(id).then(|| read(id)).transpose(),
-        })?;
-        self.remember_trees(&commits);
-        Ok(History { commits, boundary })
+            self.take(&mut met, id)
+        })
     }
 
-    /// A commit must be read to find its parents, so one walk cannot be split. But walks from many `starts`, each ending
+    fn take(&self, met: &mut Met, id: Id) -> Result<Option<Box<Commit>>> {
+        match met.entry(id) {
+            Entry::Occupied(slot) => Ok(slot.into_mut().take()),
+            Entry::Vacant(slot) => {
+                slot.insert(None);
+                Ok(Some(Box::new(self.commit(id)?)))
+            }
+        }
+    }
+
+    /// A commit must be read to find its parents, so one walk cannot be split. But walks from many places, each ending
     /// where another has been, read most of a history between them. They leave out commits dated after `newest`.
-    fn read_around(&self, starts: &[Id], newest: i64) -> IdMap<Option<Box<Commit>>> {
-        let found = Mutex::new(starts.iter().map(|&id| (id, None)).collect::<IdMap<_>>());
+    fn read_around(&self, met: &mut Met, newest: i64) {
+        let claim = |met: &mut Met, id: Id| !met.contains_key(&id) && met.insert(id, None).is_none();
+        let mut starts = self.with_reader(|reader| reader.some_packed_commits(STARTS * rayon::current_num_threads()));
+        starts.retain(|&id| claim(met, id));
+        let met = Mutex::new(met);
         let walk = |reader: &Reader, start: Id| {
             let (mut stack, mut steps) = (vec![start], 0..LEG);
             while let Some(id) = steps.next().and_then(|_| stack.pop()) {
-                let Some(commit) = reader.packed_commit(id).filter(|commit| commit.committer.time <= newest) else {
-                    continue;
-                };
-                let commit = Box::new(commit);
-                let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
-                for &parent in self.parents(&commit) {
-                    found.entry(parent).or_insert_with(|| {
-                        stack.push(parent);
-                        None
-                    });
+                let commit = reader.packed_commit(id).filter(|commit| commit.committer.time <= newest).map(Box::new);
+                let mut met = met.lock().unwrap_or_else(PoisonError::into_inner);
+                match commit {
+                    Some(commit) => {
+                        stack.extend(self.parents(&commit).iter().filter(|&&parent| claim(&mut met, parent)));
+                        met.insert(id, Some(commit));
+                    }
+                    // Left to the one walk, which says why if it cannot read it either.
+                    None => _ = met.remove(&id),
                 }
-                found.insert(id, Some(commit));
             }
             stack
         };
-        let mut starts = starts.to_vec();
         while !starts.is_empty() {
             starts = starts.par_iter().flat_map_iter(|&start| self.with_reader(|reader| walk(reader, start))).collect();
         }
-        found.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The commits that `include` reaches and `exclude` does not, parents first.

@@ -98,7 +98,7 @@ impl Rarity {
             let (earlier, out_of) = match which.scope() {
                 Scope::Line => kind.map_or((0, 0), |counts| (counts.of(which), counts.commits)),
                 scope => {
-                    let known = own.iter().rev().take_while(|past| scope == Scope::Stamp || !past.is_skimmed());
+                    let known = own.iter().filter(|past| scope == Scope::Stamp || !past.is_skimmed());
                     known.fold((0, 0), |(with, all), past| (with + u32::from({ past.traits }.has(which)), all + 1))
                 }
             };

@@ -15,8 +15,6 @@ const MIN_AGE: i64 = 90 * 86_400;
 /// The style of someone with `REGULAR` commits is known from their last `STYLE_COMMITS`, however long ago those were.
 const REGULAR: usize = 10;
 const STYLE_COMMITS: usize = 16;
-/// Their merges among those are read too, up to this many commits in all.
-const MAX_STUDIED: usize = 40;
 
 /// How many of the oldest steps to skim, when the verdicts from `wanted` on matter. The last of them is on the
 /// first-parent line, so its files are what they all led to.
@@ -45,13 +43,12 @@ pub fn studied(steps: &[Step], keys: &[Vec<Key>], skimmed: usize) -> Vec<bool> {
     let name = |at: usize| keys[at].last();
     let mut totals = FxHashMap::<_, usize>::default();
     (0..steps.len()).for_each(|at| *totals.entry(name(at)).or_default() += 1);
-    let mut later = FxHashMap::<_, (usize, usize)>::default();
+    let mut later = FxHashMap::<_, usize>::default();
     let mut is_studied = vec![false; steps.len()];
-    for (at, step) in steps.iter().enumerate().rev() {
-        let (written, all) = later.entry(name(at)).or_default();
-        is_studied[at] = totals[&name(at)] >= REGULAR && *written < STYLE_COMMITS && *all < MAX_STUDIED;
-        *written += usize::from(!step.commit.is_merge());
-        *all += 1;
+    for at in (0..steps.len()).rev().filter(|&at| !steps[at].commit.is_merge()) {
+        let later = later.entry(name(at)).or_default();
+        is_studied[at] = *later < STYLE_COMMITS && totals[&name(at)] >= REGULAR;
+        *later += 1;
     }
     is_studied.truncate(skimmed);
     is_studied

@@ -40,6 +40,7 @@ impl<'a> Source<'a> {
 
     pub fn read(self, commits: impl IntoIterator<Item = &'a Commit>) -> Chunk<'a> {
         let commits = Vec::from_iter(commits);
+        self.objects.remember_trees(&commits);
         let run = commits.len().div_ceil(RUNS_PER_THREAD * rayon::current_num_threads()).max(1);
         let bytes = AtomicUsize::new(0);
         let read_one = |&commit: &&'a Commit| {

@@ -107,9 +107,13 @@ impl Learner<'_> {
     }
 
     fn learn_stamps(&mut self, commit: &Commit, keys: &[identity::Key], mut sighting: Sighting) {
-        let (_, own) = self.knowledge.team.claim_with_habits(keys, commit.committer.time);
+        let (claim, own) = self.knowledge.team.claim_with_habits(keys, commit.committer.time);
         sighting.traits = self.knowledge.stamp_traits(commit, &sighting, own);
-        self.knowledge.team.learn(keys, &commit.author, sighting, None);
+        let id = self.knowledge.team.learn(keys, &commit.author, sighting, None);
+        // Or else everyone active at the horizon would ask for a lane at once, and many would be given the same.
+        if !commit.is_merge() {
+            self.knowledge.occupy_lane(id, claim.is_member);
+        }
         self.knowledge.state.rarity.learn_committer(&sighting);
     }
 
@@ -139,7 +143,8 @@ fn learn_files(objects: &Objects, commit: &Commit) -> (Familiar, usize) {
         let (seen, trusted) = (familiar.seen.lookup(), familiar.trusted.lookup());
         let read = |paths: &[PathChange]| {
             let change = Change::of_paths(objects, paths.to_vec()).ok()?;
-            let written = Written::of(&change, trusted);
+            let mut written = Written::of(&change, trusted);
+            written.keep_unknown(trusted);
             let mut unseen = Novelty::of(&change, &written, seen).unseen;
             unseen.extend(spots::hosts(&change, &written, seen));
             Some((NewText { unseen, trust: written.trust() }, paths.len() - change.unread().count()))

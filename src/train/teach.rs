@@ -11,6 +11,7 @@ use crate::{
         rehearsal::Document,
         softid::SoftId,
     },
+    team::PersonId,
 };
 
 /// People get a lane well before they are members, so that their style is known by then.
@@ -104,18 +105,8 @@ impl Knowledge {
             return None;
         }
         let (shares, is_member) = (self.lane_shares(), self.team.claim_by(&lesson.keys).is_member);
-        let (person, state) = (self.team.person_mut(id), &mut self.state);
-        if person.lane.is_none() && (is_member || person.commits >= LANE_COMMITS) {
-            // A team with more people than lanes shares the quietest ones.
-            person.lane =
-                (1..LANES).min_by(|&a, &b| state.lane_loads[a].total_cmp(&state.lane_loads[b])).map(|lane| lane as u8);
-        }
-        let lane = person.lane.map_or(VISITOR_LANE, usize::from);
-        for (counts, fade) in [(&mut state.lane_counts, SHARE_FADE), (&mut state.lane_loads, LOAD_FADE)] {
-            counts.iter_mut().for_each(|count| *count = *count * fade + 1e-20);
-            counts[lane] += 1.0;
-        }
-        state.lane_owners[lane] = Some(id);
+        let (lane, state) = (self.occupy_lane(id, is_member), &mut self.state);
+        count_in(&mut state.lane_counts, lane, SHARE_FADE);
         if let Some(novelty) = lesson.novelty {
             let kept = NOVELTY_FADE.min(1.0 - 4.0 / (state.learned as f32 + 3.0));
             state.usual_novelty = kept * state.usual_novelty + (1.0 - kept) * novelty;
@@ -128,6 +119,25 @@ impl Knowledge {
         }
         Some(Unabsorbed { lesson, lane, shares })
     }
+
+    /// Counts a commit in its author's lane, which they are given when it is due.
+    pub(super) fn occupy_lane(&mut self, id: PersonId, is_member: bool) -> usize {
+        let (person, state) = (self.team.person_mut(id), &mut self.state);
+        if person.lane.is_none() && (is_member || person.commits >= LANE_COMMITS) {
+            // A team with more people than lanes shares the quietest ones.
+            person.lane =
+                (1..LANES).min_by(|&a, &b| state.lane_loads[a].total_cmp(&state.lane_loads[b])).map(|lane| lane as u8);
+        }
+        let lane = person.lane.map_or(VISITOR_LANE, usize::from);
+        count_in(&mut state.lane_loads, lane, LOAD_FADE);
+        state.lane_owners[lane] = Some(id);
+        lane
+    }
+}
+
+fn count_in(counts: &mut [f32; LANES], lane: usize, fade: f32) {
+    counts.iter_mut().for_each(|count| *count = *count * fade + 1e-20);
+    counts[lane] += 1.0;
 }
 
 fn teach_softid(softid: &mut SoftId, documents: &[BString]) {
