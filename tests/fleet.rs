@@ -56,6 +56,15 @@ fn a_member_anywhere_is_judged_by_their_habits_everywhere() {
 }
 
 #[test]
+fn repositories_audited_side_by_side_give_the_same_findings() {
+    let fleet = Fleet::new();
+    let [one, many] =
+        ["1", "16"].map(|threads| fleet.top.softid(&["audit", "mirrors", "--format=jsonl", "--threads", threads]));
+    assert!(one.stdout == many.stdout && one.stdout.contains("ops/api"));
+    assert_eq!(one.stderr, many.stderr);
+}
+
+#[test]
 fn a_broken_repository_stops_no_other_and_shows_in_every_later_report() {
     let fleet = Fleet::new();
     fs::remove_file(fleet.api.path.join(".git/HEAD")).unwrap();

@@ -1,14 +1,19 @@
-//! Which repositories an audit covers, and which of them fall to one shard.
+//! Which repositories an audit covers, and how they are shared among threads and shards.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Mutex;
+use std::thread;
 
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::git::Repository;
+
+/// A small repository keeps about this many threads busy.
+const THREADS_PER_TARGET: usize = 4;
 
 /// A repository to audit. It may turn out to be broken.
 #[derive(Clone, Debug)]
@@ -40,6 +45,25 @@ pub fn find(paths: &[PathBuf]) -> Vec<Target> {
         target.name = target.path.display().to_string();
     }
     by_name.into_values().flatten().collect()
+}
+
+/// Works on as many targets at once as keep the threads busy, and no more, since each takes memory. The results are
+/// in the order of the targets.
+pub fn side_by_side<T: Send>(targets: &[Target], work: impl Fn(usize, &Target) -> T + Sync) -> Vec<T> {
+    let mut results: Vec<_> = targets.iter().map(|_| None).collect();
+    let queue = Mutex::new(targets.iter().zip(&mut results).enumerate());
+    let drain = || {
+        while let Some((at, (target, result))) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            *result = Some(work(at, target));
+        }
+    };
+    // Not rayon's tasks: a thread that waits within one repository would start on another.
+    thread::scope(|scope| {
+        let count = rayon::current_num_threads().div_ceil(THREADS_PER_TARGET).min(targets.len());
+        (1..count).for_each(|_| _ = scope.spawn(drain));
+        drain();
+    });
+    results.into_iter().flatten().collect()
 }
 
 fn under(folder: &Path) -> Vec<Target> {

@@ -96,6 +96,8 @@ pub(super) fn run(args: Args) -> Result<Status> {
     if let Some(parts) = parts.filter(|_| args.fleet.resume.is_none()) {
         parts.remove(&targets);
     }
+    // The process is about to end, which frees it all at once.
+    std::mem::forget(report);
     Ok(status)
 }
 
@@ -123,11 +125,17 @@ fn write_habits(audit: &Audit, targets: &[Target], path: &std::path::Path) -> Re
 /// The findings, a sentence on each repository, and the strictest of their settings for the exit status.
 fn audit_each(audit: &Audit, targets: &[Target]) -> Result<(Vec<Finding>, Vec<String>, FailOn)> {
     let (mut findings, mut scope, mut fail_on, mut kept) = (Vec::new(), Vec::new(), FailOn::Suspect, 0);
-    for (number, target) in (1..).zip(targets) {
-        let place = if targets.len() > 1 { format!(" ({number} of {})", targets.len()) } else { String::new() };
-        let mut audited =
-            with_progress(&format!("Auditing {}{place}", target.name), |progress| audit.run(target, progress))?;
+    let run = |at: usize, target: &Target| {
+        let place = if targets.len() > 1 { format!(" ({} of {})", at + 1, targets.len()) } else { String::new() };
+        with_progress(&format!("Auditing {}{place}", target.name), |progress| audit.run(target, progress))
+    };
+    for audited in targets::side_by_side(targets, run) {
+        let mut audited = audited?;
         audited.not_kept.iter().for_each(|error| output::note(format_args!("{error:#}")));
+        // The order is set later, and the largest list need not be copied.
+        if findings.len() < audited.findings.len() {
+            std::mem::swap(&mut findings, &mut audited.findings);
+        }
         findings.append(&mut audited.findings);
         scope.push(audited.scope);
         fail_on = audited.fail_on.filter(|&own| own == FailOn::Outsider).unwrap_or(fail_on);

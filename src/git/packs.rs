@@ -20,14 +20,16 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Bytes, Id, objects::MAX_OBJECT};
 
-const CACHE_BYTES: usize = 96 << 20;
+/// More saves little on a long history, and touching it costs a short one.
+const CACHE_BYTES: usize = 48 << 20;
 /// The cache is cut into shards, each with its own lock, so that many threads seldom wait for each other.
 const THREADS_PER_SHARD: usize = 4;
 const MAX_SHARDS: usize = 8;
+const MIN_SHARD_BYTES: usize = 16 << 20;
 /// What an entry costs besides its content.
 const ENTRY_BYTES: usize = 128;
 /// One link in this many is kept on the way down a chain, so that its neighbours are cheap to reach.
-const KEPT_EVERY: usize = 6;
+const KEPT_EVERY: usize = 12;
 /// Git writes no longer chain; a cycle ends here too.
 const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
@@ -65,7 +67,7 @@ impl Packs {
         indices.sort();
         let bundles = indices.iter().rev().take(MAX_PACKS).filter_map(|(_, path)| Bundle::at(path, hash).ok());
         let count = rayon::current_num_threads().div_ceil(THREADS_PER_SHARD).min(MAX_SHARDS);
-        let bytes = NonZeroUsize::new(CACHE_BYTES / count).unwrap_or(NonZeroUsize::MIN);
+        let bytes = NonZeroUsize::new(MIN_SHARD_BYTES.max(CACHE_BYTES / count)).unwrap_or(NonZeroUsize::MIN);
         let shard =
             || CLruCache::with_config(CLruCacheConfig::new(bytes).with_hasher(FxBuildHasher).with_scale(BySize));
         Self { bundles: bundles.collect(), shards: (0..count).map(|_| Mutex::new(shard())).collect() }
@@ -128,7 +130,7 @@ impl Packs {
     }
 
     fn keep(&self, key: Key, object: Object) {
-        if object.1.len() < CACHE_BYTES / 4 {
+        if object.1.len() < CACHE_BYTES / 2 {
             _ = self.shard(key.1).put_with_weight(key, object);
         }
     }
