@@ -82,8 +82,10 @@ impl Assessed {
             unread: reasons::unread(evidence.change),
         };
         let weighed = Some((measurements, if is_member { log_odds } else { payload }));
-        let Evidence { lesson, lines, .. } = evidence;
-        Self { assessment: Assessment::Scored(Box::new(scored)), lesson, weighed, passage, lines }
+        let Evidence { commit, lesson, lines, .. } = evidence;
+        let mut assessed = Self { assessment: Assessment::Scored(Box::new(scored)), lesson, weighed, passage, lines };
+        assessed.inherit(commit.id, state.taint.iter());
+        assessed
     }
 
     pub fn is_suspect(&self, settings: &crate::settings::Settings) -> bool {

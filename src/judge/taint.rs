@@ -48,7 +48,8 @@ impl Taint {
         self.0.retain(|tainted| tainted.commit != commit);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Tainted> {
+    /// Oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Tainted> {
         self.0.iter()
     }
 }

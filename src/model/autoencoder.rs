@@ -229,7 +229,7 @@ impl Adam {
     const MEAN_DECAY: f32 = 0.9;
     const VARIANCE_DECAY: f32 = 0.999;
     const EPSILON: f32 = 1e-8;
-    const PER_TASK: usize = 1 << 18;
+    const PER_TASK: usize = 1 << 15;
 
     fn new(size: usize) -> Self {
         Self { steps: 0, means: vec![0.0; size], variances: vec![0.0; size] }

@@ -8,10 +8,12 @@ use rayon::prelude::*;
 /// The non-zero entries of a vector, as column and value.
 pub type Sparse = Vec<(u32, f32)>;
 
-/// The most rows or columns of a product that one task computes.
-const BLOCK: usize = 256;
+/// How many rows or columns of a product one task computes. Fewer would spend too much on packing the other factor.
+const BLOCK: std::ops::RangeInclusive<usize> = 64..=256;
 /// Below this many multiplications, waking a thread costs more than it saves.
-const PARALLEL_WORK: usize = 1 << 23;
+const PARALLEL_WORK: usize = 1 << 21;
+/// A product is cut into this many blocks, as far as their size allows.
+const BLOCKS: usize = 8;
 /// linfa's Cholesky is not blocked, so a larger matrix is halved.
 const DIRECT_CHOLESKY: usize = 320;
 
@@ -136,7 +138,7 @@ pub fn product_into(left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>, mut o
         return general_mat_mul(1.0, &left, &right, 0.0, &mut out);
     }
     let axis = Axis(usize::from(out.ncols() > out.nrows()));
-    let size = out.len_of(axis).div_ceil(out.len_of(axis).div_ceil(BLOCK)).next_multiple_of(16);
+    let size = (out.len_of(axis) / BLOCKS).clamp(*BLOCK.start(), *BLOCK.end()).next_multiple_of(16);
     let factor = if axis == Axis(0) { left.view() } else { right.view() };
     let blocks = out.axis_chunks_iter_mut(axis, size).into_par_iter().zip(factor.axis_chunks_iter(axis, size));
     blocks.for_each(|(mut block, part)| match axis {

@@ -80,7 +80,7 @@ impl Embedding {
 
     /// Learns more documents, and returns their vectors.
     pub fn learn(&mut self, documents: &[&[u8]]) -> Array2<f32> {
-        let counts: Vec<Counts> = documents.par_iter().with_min_len(BATCH).map(|text| self.count(text)).collect();
+        let counts: Vec<Counts> = documents.par_iter().map(|text| self.count(text)).collect();
         let retention = MEMORY / (MEMORY + documents.len() as f32);
         let mut tally = self.vocabulary.resume(retention);
         counts.iter().for_each(|document| tally.add(document));
@@ -103,7 +103,7 @@ impl Embedding {
     }
 
     fn weigh(&self, documents: &[Counts]) -> (Vec<Sparse>, Vec<f32>) {
-        let weighted = documents.iter().map(|counts| self.vocabulary.weigh(counts, TERMS, Repeats::Logarithmic));
+        let weighted = documents.par_iter().map(|counts| self.vocabulary.weigh(counts, TERMS, Repeats::Logarithmic));
         weighted.map(|document| (document.vector, document.coverage)).unzip()
     }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{
+    pace::{self, CHUNK},
     read_ahead::{self, Chunk, Source},
     teach::{Taught, Unabsorbed},
 };
@@ -14,12 +15,8 @@ use crate::{
     settings::Settings,
 };
 
-/// Commits are read this many ahead of the learning.
-const CHUNK: usize = 512;
 /// Commits assessed by the same model. In a push, too, the model lacks the commits just before.
 const MAX_BATCH: usize = 64;
-/// A round of SoftId's learning goes on beside one chunk, or up to this many once that is little of the run so far.
-const MAX_CHUNKS_PER_ROUND: usize = 4;
 
 pub struct Step {
     pub commit: Commit,
@@ -83,6 +80,7 @@ impl<'a> Learner<'a> {
         self.run_steps(steps, observer, progress)?;
         self.release_held();
         self.absorb();
+        self.digest_held();
         if let Some(round) = self.knowledge.softid_round(true) {
             self.knowledge.familiar.softid = round();
         }
@@ -97,27 +95,29 @@ impl<'a> Learner<'a> {
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<()> {
         let source = Source::whole(self.objects);
-        let chunk = |at: usize| steps.chunks(CHUNK).nth(at).unwrap_or_default();
-        let read = |at: usize| source.read(chunk(at).iter().map(|step| &step.commit));
-        let (mut ahead, mut start, count) = (read(0), 0, steps.len().div_ceil(CHUNK));
-        while start < count {
-            let end = count.min(start + (start / 4).clamp(1, MAX_CHUNKS_PER_ROUND));
-            let round = self.knowledge.softid_round(end == count);
+        let read =
+            |start: usize| source.read(steps[pace::read_together(start, steps.len())].iter().map(|step| &step.commit));
+        let (mut ahead, mut done) = (read(0), 0);
+        while done < steps.len() {
+            let end = pace::end_of_round(done, steps.len());
+            let round = self.knowledge.softid_round(end == steps.len());
             let run = || {
-                (start..end).try_for_each(|at| {
-                    let (result, next) =
-                        rayon::join(|| self.run_chunk(chunk(at), &mut ahead, observer), || read(at + 1));
+                while done < end {
+                    let now = &steps[pace::read_together(done, steps.len())];
+                    done += now.len();
+                    let run = || now.chunks(CHUNK).try_for_each(|steps| self.run_chunk(steps, &mut ahead, observer));
+                    let (result, next) = rayon::join(run, || read(done));
+                    result?;
                     ahead = next;
-                    progress((at * CHUNK + chunk(at).len()) as u64, steps.len() as u64);
-                    result
-                })
+                    progress(done as u64, steps.len() as u64);
+                }
+                anyhow::Ok(())
             };
             let (result, softid) = rayon::join(run, || round.map(|round| round()));
             result?;
             if let Some(softid) = softid {
                 self.knowledge.familiar.softid = softid;
             }
-            start = end;
         }
         Ok(())
     }
@@ -162,14 +162,16 @@ impl<'a> Learner<'a> {
         };
         let (mut assessed, digests) = rayon::join(|| self.assess(&inputs), digests);
         let digest = |at: usize| digests.get(at).map(String::as_str);
-        let mut is_taught = Vec::with_capacity(steps.len());
+        let (mut is_taught, mut left_out) = (Vec::with_capacity(steps.len()), 0);
         for (at, (&(commit, change), assessed)) in inputs.iter().zip(&mut assessed).enumerate() {
             self.unreadable += read_ahead::unread(&batch[at].1);
             if let Err(error) = &batch[at].1 {
                 assessed.assessment = Assessment::unreadable(error);
             }
-            assessed.inherit(commit.id, self.knowledge.state.taint.iter());
+            // It was assessed before the suspects of its own batch were known.
+            assessed.inherit(commit.id, self.knowledge.state.taint.iter().rev().take(left_out));
             is_taught.push(steps[at].learn && self.admit(commit, change, assessed, digest(at))?);
+            left_out += usize::from(!is_taught[at]);
         }
         let seen = batch.iter().zip(&assessed).enumerate().map(|(at, ((commit, change), assessed))| {
             let change = change.as_ref().ok();

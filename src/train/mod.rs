@@ -2,6 +2,7 @@
 
 mod horizon;
 pub mod learner;
+mod pace;
 mod probation;
 mod read_ahead;
 mod skim;

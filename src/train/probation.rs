@@ -37,7 +37,7 @@ impl Learner<'_> {
         if is_rejected || is_held {
             assessed.passage.iter().for_each(|passage| state.taint.add(passage.clone()));
             let log_odds = assessed.weighed.as_ref().map_or(0.0, |(_, log_odds)| *log_odds);
-            let digest = digest.map_or_else(|| change.digest(commit), str::to_owned);
+            let digest = digest.unwrap_or_default().to_owned();
             let held = Held { id: commit.id, digest, since: state.clock, log_odds };
             state.held.extend((!is_rejected).then_some(held));
             return Ok(false);
@@ -77,7 +77,9 @@ impl Learner<'_> {
         let lines: FxHashSet<u64> = watched.iter().flat_map(|tainted| &tainted.lines).map(|&(hash, _)| hash).collect();
         let removed = change.files.iter().flat_map(|file| file.removed()).map(|line| line.hash);
         let mut removed: FxHashSet<u64> = removed.filter(|hash| lines.contains(hash)).collect();
-        change.files.iter().flat_map(|file| file.added()).for_each(|line| _ = removed.remove(&line.hash));
+        if !removed.is_empty() {
+            change.files.iter().flat_map(|file| file.added()).for_each(|line| _ = removed.remove(&line.hash));
+        }
         let undone = watched.iter().filter(|tainted| tainted.is_among(&removed)).map(|tainted| tainted.commit);
         let reverted: Vec<_> = commit.reverts().chain(undone).collect();
         state.held.retain(|held| !reverted.contains(&held.id));
@@ -109,6 +111,15 @@ impl Learner<'_> {
         }
         self.knowledge.state.members.refresh();
         self.knowledge.state.outsiders.refresh();
+    }
+
+    /// A later decision may name a held commit by its digest. Most are released before a run ends, and need none.
+    pub(super) fn digest_held(&mut self) {
+        self.knowledge.state.held.par_iter_mut().filter(|held| held.digest.is_empty()).for_each(|held| {
+            let digest =
+                |commit: Commit| Change::read(self.objects, &commit, None).map(|change| change.digest(&commit));
+            held.digest = self.objects.commit(held.id).and_then(digest).unwrap_or_default();
+        });
     }
 
     /// `None` if the commit can no longer be read.
