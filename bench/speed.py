@@ -18,14 +18,16 @@ from pathlib import Path
 
 import speed_histories as histories
 from corpus_attribute import link_subset
+from speed_cores import simulate
 from speed_histories import back, count, git
 from speed_timing import Cost, measure, median, once
 
-ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "push", "threads", "other", "scaling", "corpus")
-BRIEF_ROWS = ("train", "update", "audit", "scan")
+ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "push", "threads", "cores", "other", "scaling", "corpus")
+BRIEF_ROWS = ("train", "ridge", "paper", "update", "audit", "scan", "threads", "cores")
 HOOK_DEADLINE = 4.0
 PUSHES = 7
 THREAD_ROUNDS = 6
+MANY_CORES = 32
 GENERATED = {"commits": 3000, "members": 4, "files": 1}
 CORPUS_AUTHORS = 50
 
@@ -35,7 +37,9 @@ def duration(seconds: float) -> str:
 
 
 def row(work: str, on: str, cost: Cost, peer: tuple[str, Cost] | None = None, target: float | None = None) -> None:
-    cells = [work, on, duration(cost.wall), duration(cost.cpu), f"{cost.megabytes:.0f} MB", "", "", "", ""]
+    cells = [work, on, duration(cost.wall), "", "", "", "", "", ""]
+    if cost.cpu:
+        cells[3:5] = [duration(cost.cpu), f"{cost.megabytes:.0f} MB"]
     if peer:
         ratio = cost.wall / peer[1].wall
         cells[5:8] = [peer[0], duration(peer[1].wall), f"{ratio:.2f}"]
@@ -90,8 +94,12 @@ class History:
         self.model, self.findings = self.repo / "softid/model", self.repo.with_name("findings.jsonl")
 
     @cached_property
+    def for_peers(self) -> Path:
+        return histories.without_gaps(self.repo, self.repo.with_name("peers.git"))
+
+    @cached_property
     def git_log(self) -> tuple[str, Cost]:
-        return "`git log -p -U0 -M`", measure(["git", "-C", self.repo, "log", "-p", "-U0", "-M"])
+        return "`git log -p -U0 -M`", measure(["git", "-C", self.for_peers, "log", "-p", "-U0", "-M"])
 
     @cached_property
     def trained(self) -> tuple[str, Cost]:
@@ -114,7 +122,7 @@ class History:
 
     def baseline(self, detector: str) -> None:
         if script := self.bench.baseline:
-            files = ["--repo", str(self.repo), "--model", str(self.repo.with_name("baseline"))]
+            files = ["--repo", str(self.for_peers), "--model", str(self.repo.with_name("baseline"))]
             peer = once([sys.executable, script, detector, "train", *files])
             row("`train`", self.name, self.trained[1], (f"scikit-learn, {detector}", peer), 1 / 3)
 
@@ -190,6 +198,10 @@ class History:
         turns = [(train("1", turn), train("2", turn)) for turn in range(THREAD_ROUNDS)]
         one, two = (median(costs) for costs in zip(*turns))
         row("`train`, 2 threads", self.name, two, ("1 thread", one), 1 / 1.7)
+
+    def cores(self) -> None:
+        one, many = simulate(MANY_CORES, "audit", self.repo)
+        row(f"`audit`, simulated on {MANY_CORES} cores", self.name, many, ("1 core", one))
 
     def other(self) -> None:
         trained, audited = self.trained, self.audited

@@ -29,6 +29,16 @@ def view(source: Path, repo: Path) -> Path:
     return repo
 
 
+def without_gaps(source: Path, repo: Path) -> Path:
+    """A view in which git reads each file that the clone lacks as an empty one, where it would otherwise stop."""
+    # Written first, since git would otherwise touch the source's copy.
+    nothing = git(empty(repo), "hash-object", "-w", "--stdin")
+    objects = git(view(source, repo), "rev-list", "--objects", "--no-object-names", "--missing=print", "HEAD").split()
+    replacements = (f"create refs/replace/{name[1:]} {nothing}\n" for name in objects if name.startswith("?"))
+    git(repo, "update-ref", "--stdin", text="".join(replacements))
+    return repo
+
+
 def server(source: Path, tip: str, repo: Path) -> Path:
     """A bare repository that holds the history of `tip` and nothing newer."""
     pack = empty(repo) / "objects/pack/pack"
