@@ -23,8 +23,12 @@ def empty(repo: Path) -> Path:
 
 def view(source: Path, repo: Path) -> Path:
     """A bare repository that borrows the objects of `source`, which is then never written to."""
+    return borrow(source, empty(repo))
+
+
+def borrow(source: Path, repo: Path) -> Path:
     objects = git(source, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-    (empty(repo) / "objects/info/alternates").write_text(objects + "\n")
+    (repo / "objects/info/alternates").write_text(objects + "\n")
     git(repo, "update-ref", "HEAD", git(source, "rev-parse", "HEAD"))
     return repo
 
@@ -33,7 +37,7 @@ def without_gaps(source: Path, repo: Path) -> Path:
     """A view in which git reads each file that the clone lacks as an empty one, where it would otherwise stop."""
     # Written first, since git would otherwise touch the source's copy.
     nothing = git(empty(repo), "hash-object", "-w", "--stdin")
-    objects = git(view(source, repo), "rev-list", "--objects", "--no-object-names", "--missing=print", "HEAD").split()
+    objects = git(borrow(source, repo), "rev-list", "--objects", "--no-object-names", "--missing=print", "HEAD").split()
     replacements = (f"create refs/replace/{name[1:]} {nothing}\n" for name in objects if name.startswith("?"))
     git(repo, "update-ref", "--stdin", text="".join(replacements))
     return repo

@@ -13,8 +13,9 @@ use super::{Commit, Id, IdMap, IdSet, Objects, Reader};
 /// How far to walk on once only excluded commits are left, in case their dates are out of order.
 /// Stopping too early can only select too much, never too little.
 const SLOP: usize = 32;
-/// A walk that has met this many commits is worth spreading over the threads, from this many places for each.
-const LONG_HISTORY: usize = 1000;
+/// Spreading a walk also reads commits of other refs, so it waits until this many, over the number of threads, are met.
+const LONG_HISTORY: usize = 8000;
+/// How many places each thread starts from.
 const STARTS: usize = 16;
 /// After this many commits, a walk shares the branches that it has met with the other threads.
 const LEG: usize = 128;
@@ -47,9 +48,10 @@ impl Objects {
     /// Everything that `tip` reaches, parents first.
     pub fn whole_history(&self, tip: Id) -> Result<Vec<Commit>> {
         let (mut met, newest) = (Met::default(), self.commit(tip)?.committer.time);
-        let mut may_spread = rayon::current_num_threads() > 1;
+        let threads = rayon::current_num_threads();
+        let mut may_spread = threads > 1;
         self.parents_first(&[tip], |id| {
-            if met.len() == LONG_HISTORY && std::mem::take(&mut may_spread) {
+            if met.len() == LONG_HISTORY / threads && std::mem::take(&mut may_spread) {
                 self.read_around(&mut met, newest);
             }
             self.take(&mut met, id)

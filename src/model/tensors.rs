@@ -8,6 +8,7 @@ use std::io::{BufWriter, Write};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
@@ -127,14 +128,23 @@ impl<'a> TensorWriter<'a> {
         let header = header(&entries, &Stamp { kind: kind.to_owned(), version, checksum })?;
 
         let temporary = crate::sharing::draft(path.parent().unwrap_or(Path::new(".")))?;
-        let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
-        out.write_all(&(header.len() as u64).to_le_bytes())?;
-        out.write_all(&header)?;
-        for (_, entry) in &entries {
-            out.write_all(&entry.bytes)?;
-        }
-        out.flush()?;
-        drop(out);
+        let is_written = AtomicBool::new(false);
+        let write = || {
+            let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
+            out.write_all(&(header.len() as u64).to_le_bytes())?;
+            out.write_all(&header)?;
+            entries.iter().try_for_each(|(_, entry)| out.write_all(&entry.bytes))?;
+            out.flush()
+        };
+        // The disk takes the start while the rest is still being copied.
+        let sync = || {
+            while !is_written.load(Relaxed) {
+                temporary.as_file().sync_data()?;
+            }
+            Ok(())
+        };
+        let (written, synced) = rayon::join(|| (write(), is_written.store(true, Relaxed)).0, sync);
+        written.and(synced)?;
         temporary.as_file().sync_all()?;
         temporary.persist(path)?;
         Ok(())
