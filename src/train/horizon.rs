@@ -15,6 +15,8 @@ const MIN_AGE: i64 = 90 * 86_400;
 /// The style of someone with `REGULAR` commits is known from their last `STYLE_COMMITS`, however long ago those were.
 const REGULAR: usize = 10;
 const STYLE_COMMITS: usize = 16;
+/// Only the newest of those are read. In a team that large, later people take over the lanes of the earliest.
+const MAX_STUDIED: usize = 1500;
 
 /// How many of the oldest steps to skim, when the verdicts from `wanted` on matter. The last of them is on the
 /// first-parent line, so its files are what they all led to.
@@ -51,6 +53,7 @@ pub fn studied(steps: &[Step], keys: &[Vec<Key>], skimmed: usize) -> Vec<bool> {
         *later += 1;
     }
     is_studied.truncate(skimmed);
+    is_studied.iter_mut().rev().filter(|is_studied| **is_studied).skip(MAX_STUDIED).for_each(|older| *older = false);
     is_studied
 }
 
