@@ -228,3 +228,35 @@ fn the_last_of_a_hundred_thousand_files_is_still_read() {
     let finding = judge(&repo, &commit);
     assert_eq!((finding.verdict, finding.hunks[0].path.as_str()), (Verdict::Suspect, "src/routing/zz.js"));
 }
+
+#[test]
+fn the_limit_on_lines_holds_for_a_commit_as_a_whole_on_any_number_of_threads() {
+    let repo = trained();
+    (0..9).for_each(|file| repo.write(format!("data/{file}.txt"), "\n".repeat(450_000 + file)));
+    let commit = commit_as_usual(&repo);
+    for threads in ["1", "5"] {
+        let run = repo.softid(&["scan", &commit, "--format=jsonl", "--threads", threads]).exits(2);
+        run.says("data/6.txt and 2 more could not be read: the commit changes more lines than the limit");
+    }
+}
+
+/// Decisions are stored by digest, so a diff that is cut differently would lose them.
+#[test]
+fn the_digest_of_a_change_stays_what_it_was() {
+    let (repo, mut rng) = (Repo::empty(), 1_u32);
+    let mut version = || {
+        let mut line = |at: usize| {
+            rng = rng.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            ["}\n".to_owned(), String::new()]
+                .get((rng >> 27) as usize)
+                .cloned()
+                .unwrap_or(format!("step({});\n", at % 70))
+        };
+        (0..9).for_each(|file| repo.write(format!("{file}.c"), (0..200).map(&mut line).collect::<String>()));
+        repo.commit("Edit the steps")
+    };
+    version();
+    repo.softid(&["reject", &version()]).exits(0);
+    let stored = std::fs::read_to_string(repo.path.join(".git/softid/decisions.jsonl")).unwrap();
+    assert!(stored.contains("894e0d6db90a1f48c36b04128865d122bc10bacf4122eea186c93160f6507b51"), "{stored}");
+}

@@ -2,6 +2,7 @@
 
 use softid::finding::{Author, Verdict};
 use softid::fixture::{Draft, Forgery};
+use softid::internals::{Knowledge, Repository, Settings};
 
 use crate::common::server::Server;
 use crate::common::{HISTORY, Repo};
@@ -99,6 +100,23 @@ fn a_suspect_is_learned_once_approved_or_thirty_days_after_it_landed() {
         journal.append(&arrivals, false).unwrap();
         assert_eq!(held(), before + left);
     }
+}
+
+#[test]
+fn approving_a_rebased_copy_releases_the_commit_that_an_earlier_run_held_back() {
+    let repo = Repo::team();
+    let forged = repo.forge(Forgery::Careless);
+    let is_held = || {
+        repo.softid(&["train"]).exits(0);
+        let model = Knowledge::load(&Settings::read(&Repository::open(&repo.path).unwrap()).unwrap()).unwrap();
+        model.state.held.iter().any(|held| held.id.to_string() == forged)
+    };
+    assert!(is_held());
+    repo.git(&["switch", "--detach", "main~"]);
+    repo.commit("Another base");
+    repo.git(&["cherry-pick", &forged]);
+    repo.softid(&["approve", "HEAD"]).exits(0);
+    assert!(!is_held());
 }
 
 #[test]

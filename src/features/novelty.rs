@@ -154,3 +154,35 @@ pub fn is_name(word: &[u8]) -> bool {
 fn name_hashes(name: u32) -> [u32; 2] {
     [name, name.rotate_left(13)]
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+    use crate::{git::Patch, model::seen::Seen};
+
+    #[test]
+    fn a_commit_measured_in_parts_is_as_new_as_when_measured_whole() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let mut change = |lines: usize| {
+            let code: String = (0..lines).map(|_| format!("+use{} = get{}();\n", rng.u8(..), rng.u8(..))).collect();
+            let head = "From: A <a@example.org>\nDate: 1 Jan 2024 10:00 +0000\nSubject: Add\n\ndiff --git a/a.c b/a.c";
+            let patch = format!("{head}\n--- /dev/null\n+++ b/a.c\n@@ -0,0 +1,{lines} @@\n{code}");
+            Change::of_patch(&Patch::parse_all(patch.as_bytes()).unwrap()[0], |_| None)
+        };
+        let (earlier, change) = (change(100), change(5 * LINES_PER_TASK + 9));
+        let (nothing, mut seen) = (Seen::default(), Seen::default());
+        seen.learn(&Novelty::of(&earlier, &Written::of(&earlier, nothing.lookup()), nothing.lookup()).unseen, 1 << 20);
+
+        let written = Written::of(&change, nothing.lookup());
+        let summary = |novelty: Novelty| {
+            let lines = novelty.lines.iter().map(|line| [line.grams, line.shapes, line.pairs].map(|it| it.share(1)));
+            let spans = novelty.spans.iter().map(|(&name, span)| (name, (span.first, span.last, span.is_new)));
+            (Vec::from_iter(lines), BTreeMap::from_iter(spans), BTreeSet::from_iter(novelty.unseen))
+        };
+        let whole = summary(Novelty::of_lines(&change, &written.lines, seen.lookup()));
+        assert!(whole.1.values().any(|span| span.2) && whole.1.values().any(|span| !span.2));
+        assert!(summary(Novelty::of(&change, &written, seen.lookup())) == whole);
+    }
+}

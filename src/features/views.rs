@@ -207,3 +207,20 @@ fn buckets(kind: u8, values: &[usize]) -> Vec<u32> {
     };
     values.iter().enumerate().flat_map(bins).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_set_lists_each_feature_once_and_in_order_however_full_it_is() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for count in [0, 1, 30, 2000, 200_000] {
+            let hashes: Vec<_> = (0..count).map(|_| rng.u32(..)).collect();
+            let expected: BTreeSet<_> = hashes.iter().map(|&hash| (hash as usize % FEATURES) as Feature).collect();
+            assert_eq!(FeatureSet::of(hashes.into_iter()).list(), Vec::from_iter(expected));
+        }
+    }
+}

@@ -254,5 +254,11 @@ pub(super) mod tests {
     #[test]
     fn quantiles_interpolate() {
         assert_eq!([0.0, 0.25, 1.0].map(|share| quantile(&[3.0, 1.0, 2.0], share)), [1.0, 1.5, 3.0]);
+        let mut random = fastrand::Rng::with_seed(1);
+        for last in 0..200 {
+            let (mut values, share) = (Vec::from_iter((0..=last).map(|value| value as f32)), random.f32());
+            random.shuffle(&mut values);
+            assert!((quantile(&values, share) - share * last as f32).abs() < 1e-4);
+        }
     }
 }
