@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use softid::fixture::Forgery;
 
 use crate::common::server::{Server, write_script};
-use crate::common::{Run, SOFTID};
+use crate::common::{Repo, Run, SOFTID};
 
 const DEADLINE_SECONDS: f64 = 4.0;
 const MOST_KILOBYTES: f64 = 512.0 * 1024.0;
@@ -108,4 +108,26 @@ fn a_commit_whose_message_is_enormous() {
     server.work.git(&["switch", "--create", "topic", "main~2"]);
     server.work.forge(Forgery::Careless);
     server.push(&["topic"]).exits(0).says("1 suspect");
+}
+
+#[test]
+#[ignore = "needs GNU time"]
+fn a_commit_of_many_large_files_takes_no_more_memory_on_many_threads() {
+    let repo = Repo::team();
+    let write = |edit: &str| {
+        let text = |file| format!("{edit}{}", format!("row {file} of a long table\n").repeat(300_000));
+        (0..48).for_each(|file| repo.write(format!("data/{file}.txt"), text(file)));
+        repo.commit("Update the tables")
+    };
+    repo.softid(&["train"]).exits(0);
+    write("");
+    let commit = write("a heading\n");
+    let kilobytes = |threads: &str| {
+        let mut scan = repo.command("/usr/bin/time");
+        let run =
+            Run::of(scan.args(["-q", "-f", "%M", SOFTID, "scan", &commit, "--threads", threads])).says("0 unsure");
+        run.stderr.lines().last().unwrap().parse::<f64>().unwrap()
+    };
+    let (one, many) = (kilobytes("1"), kilobytes("16"));
+    assert!(many < one + 50_000.0, "{one} kB, then {many} kB");
 }

@@ -18,9 +18,9 @@ const MIN_PASSAGE: usize = 120;
 const MIN_MOVED: usize = 16;
 
 impl Change {
-    /// Whether adding the files of `part` here would meet no limit.
-    pub(super) fn has_room_for(&self, part: &Self) -> bool {
-        !part.is_cut && self.text.len() + part.text.len() <= MAX_TEXT && self.line_count + part.line_count <= MAX_LINES
+    /// Whether files of this many bytes are sure to meet no limit. Decoding may make a text three times as long.
+    pub(super) fn has_room_for(&self, bytes: usize) -> bool {
+        self.text.len() + 3 * bytes <= MAX_TEXT && self.line_count + bytes <= MAX_LINES
     }
 
     pub(super) fn append(&mut self, part: Self) {
@@ -46,7 +46,7 @@ impl Change {
         if file.role == Role::Source && before.iter().chain([&after]).all(|text| role::says_generated(text)) {
             file.role = Role::Generated;
         }
-        let edits = diff::edits(&before, &after)?;
+        let edits = diff::edits(&before, &after, MAX_LINES - self.line_count)?;
         for edit in &edits {
             self.add_block(file, edit.line, edit.removed, edit.added)?;
         }
@@ -61,12 +61,8 @@ impl Change {
     }
 
     pub(super) fn add_block(&mut self, file: &mut File, line: u32, removed: &[u8], added: &[u8]) -> Result<()> {
-        let fits_text = self.text.len() + removed.len() + added.len() <= MAX_TEXT;
-        let line_count = self.line_count + diff::newlines(removed) + diff::newlines(added);
-        self.is_cut |= !fits_text || line_count > MAX_LINES;
-        ensure!(fits_text, "the commit changes more than {} MiB of text", MAX_TEXT >> 20);
-        ensure!(line_count <= MAX_LINES, "the commit changes more lines than the limit of {MAX_LINES}");
-        self.line_count = line_count;
+        let bytes = self.text.len() + removed.len() + added.len();
+        ensure!(bytes <= MAX_TEXT, "the commit changes more than {} MiB of text", MAX_TEXT >> 20);
         let (mut old_essence, mut new_essence) = (Vec::with_capacity(removed.len()), Vec::with_capacity(added.len()));
         let removed = self.add_lines(removed, &mut old_essence);
         let mut added = self.add_lines(added, &mut new_essence);
@@ -88,6 +84,7 @@ impl Change {
             let hash = xxhash_rust::xxh3::xxh3_64(hashed);
             Line { span: start..self.text.len() as u32, hash, weight: hashed.len() as u32, moved: false }
         }));
+        self.line_count = (self.line_count + lines.len()).min(MAX_LINES);
         lines
     }
 

@@ -22,14 +22,14 @@ pub struct Edit<'a> {
 
 /// The edits from the parents' versions of a file to the commit's. With several parents, these are the
 /// lines that none of them has.
-pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8]) -> Result<Vec<Edit<'a>>> {
+pub fn edits<'a>(before: &'a [Cow<'a, [u8]>], after: &'a [u8], max_lines: usize) -> Result<Vec<Edit<'a>>> {
     let old = before.first().map_or(&b""[..], |text| text);
     // Most of a file is untouched, and comparing bytes is far quicker than hashing lines.
     let prefix = shared_prefix(old, after);
     let suffix = shared_suffix(&old[prefix..], &after[prefix..]);
     let (old, new) = (&old[prefix..old.len() - suffix], &after[prefix..after.len() - suffix]);
     let (old_lines, new_lines) = (newlines(old), newlines(new));
-    ensure!(old_lines + new_lines <= MAX_LINES, "the commit changes more lines than the limit of {MAX_LINES}");
+    ensure!(old_lines + new_lines <= max_lines, "the commit changes more lines than the limit of {MAX_LINES}");
     let first_line = 1 + newlines(&after[..prefix]) as u32;
     let edits = if old.is_empty() || new.is_empty() {
         vec![Edit { line: first_line, offset: prefix, removed: old, added: new }]
@@ -169,7 +169,7 @@ mod tests {
             }
             let before = [Cow::Borrowed(&old[..])];
             let mut undone = new.clone();
-            for edit in edits(&before, &new).unwrap().iter().rev() {
+            for edit in edits(&before, &new, usize::MAX).unwrap().iter().rev() {
                 assert_eq!(edit.line as usize, 1 + newlines(&new[..edit.offset]));
                 undone.splice(edit.offset..edit.offset + edit.added.len(), edit.removed.iter().copied());
             }
@@ -194,7 +194,7 @@ mod tests {
     #[test]
     fn a_merge_adds_only_what_no_parent_has() {
         let parents = [Cow::Borrowed(&b"a\nb\n"[..]), Cow::Borrowed(&b"a\nc\n"[..])];
-        let found = edits(&parents, b"a\nb\nc\nevil\n").unwrap();
+        let found = edits(&parents, b"a\nb\nc\nevil\n", usize::MAX).unwrap();
         assert_eq!(found, [Edit { line: 4, offset: 6, removed: b"", added: b"evil\n" }]);
     }
 }

@@ -26,8 +26,6 @@ pub struct Change {
     text: Vec<u8>,
     line_count: usize,
     context_bytes: usize,
-    /// Whether it met a limit on its size.
-    is_cut: bool,
 }
 
 #[derive(Clone, Debug)]

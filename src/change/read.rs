@@ -1,19 +1,24 @@
 //! Reads a commit's change from a repository.
 
 use std::{
+    cell::Cell,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::Instant,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use super::{Change, Content, File, Status};
-use crate::git::{Bytes, Commit, Entry, IdSet, Mode, Objects, PathChange, Reader};
+use crate::git::{Bytes, Commit, Entry, Id, IdSet, Mode, Objects, PathChange, Reader};
 
-/// A large commit is read in parts of this many files, on all threads, until those hold this much.
+/// A commit with many files is read in parts, on all threads, until those hold `PARTS_BYTES`.
 const PART_FILES: usize = 4;
 const PARTS_BYTES: usize = 32 << 20;
+/// A part whose files are larger is left to one thread, so that memory does not grow with the number of threads.
+const PART_SOURCE_BYTES: usize = 1 << 20;
+
+type Listed = (PathChange, Status);
 
 /// The deadline passed while a commit was being read or judged.
 #[derive(Debug)]
@@ -61,38 +66,44 @@ impl Change {
         Self::of_files(objects, &with_statuses(paths), None)
     }
 
-    /// Near a limit, a part is read again after those before it, so the result is that of reading in order.
-    fn of_files(objects: &Objects, paths: &[(PathChange, Status)], deadline: Option<Instant>) -> Result<Self> {
-        let read_into = |change: &mut Self, paths: &[(PathChange, Status)]| {
-            objects.with_reader(|reader| {
-                let read =
-                    |(path, status): &_| OutOfTime::check(deadline).map(|()| change.read_file(reader, path, *status));
-                paths.iter().try_for_each(read)
-            })
-        };
+    /// A part that is large, or near a limit, is read after those before it, so the result is that of reading in order.
+    fn of_files(objects: &Objects, paths: &[Listed], deadline: Option<Instant>) -> Result<Self> {
         let bytes = AtomicUsize::new(0);
-        let read_part = |paths| {
-            if bytes.load(Relaxed) > PARTS_BYTES {
-                return Ok(None);
-            }
-            let mut part = Self::default();
-            read_into(&mut part, paths)?;
+        let read_part = |paths: &[Listed]| {
+            let has_room = bytes.load(Relaxed) <= PARTS_BYTES && OutOfTime::check(deadline).is_ok();
+            let part = has_room.then(|| objects.with_reader(|reader| Self::of_small_files(reader, paths)))??;
             bytes.fetch_add(part.bytes(), Relaxed);
-            Ok(Some(part))
+            Some(part)
         };
-        let mut parts = paths.par_chunks(PART_FILES).map(read_part).collect::<Result<Vec<_>>>()?;
+        let parts =
+            if paths.len() > PART_FILES { paths.par_chunks(PART_FILES).map(read_part).collect() } else { vec![None] };
         let mut change = Self::default();
-        for (paths, part) in paths.chunks(PART_FILES).zip(&mut parts) {
-            match part.take() {
-                Some(part) if change.files.is_empty() => change = part,
-                Some(part) if change.has_room_for(&part) => change.append(part),
-                _ => read_into(&mut change, paths)?,
+        for (paths, part) in paths.chunks(PART_FILES).zip(parts) {
+            match part.filter(|_| change.has_room_for(PART_SOURCE_BYTES)) {
+                Some(part) => change.append(part),
+                None => objects.with_reader(|reader| {
+                    let read = |path| OutOfTime::check(deadline).map(|()| change.read_file(path, |id| reader.blob(id)));
+                    paths.iter().try_for_each(read)
+                })?,
             }
         }
         Ok(change)
     }
 
-    fn read_file(&mut self, reader: &Reader, path: &PathChange, status: Status) {
+    /// `None` unless all their versions can be read, and fit in `PART_SOURCE_BYTES`.
+    fn of_small_files(reader: &Reader, paths: &[Listed]) -> Option<Self> {
+        let (mut part, room) = (Self::default(), Cell::new(Some(PART_SOURCE_BYTES)));
+        let blob = |id| {
+            let found = room.take().and_then(|left| Some((left, reader.small_blob(id, left as u64)?)));
+            let (left, data) = found.context("the part has no room for it")?;
+            room.set(Some(left - data.len()));
+            Ok(data)
+        };
+        paths.iter().for_each(|path| part.read_file(path, blob));
+        room.get().map(|_| part)
+    }
+
+    fn read_file(&mut self, &(ref path, status): &Listed, blob: impl Fn(Id) -> Result<Bytes>) {
         let mode = path.after.or(path.before.first().copied()).map_or(Mode::File, |entry| entry.mode);
         let mut file = File::new(path.path.clone(), status);
         file.made_executable = mode == Mode::Executable && path.before.iter().all(|before| before.mode != mode);
@@ -105,7 +116,7 @@ impl Change {
             file.content = Content::Submodule;
         } else if !same_content {
             let blob = |entry: &Entry| {
-                if entry.mode == Mode::Submodule { Ok(Bytes::default()) } else { reader.blob(entry.id) }
+                if entry.mode == Mode::Submodule { Ok(Bytes::default()) } else { blob(entry.id) }
             };
             let read = path.after.as_ref().map_or(Ok(Bytes::default()), blob).and_then(|after| {
                 self.add_content(&mut file, &path.before.iter().map(blob).collect::<Result<Vec<_>>>()?, &after)
@@ -124,7 +135,7 @@ impl Change {
 }
 
 /// A file that moved unchanged is listed under its new path only.
-fn with_statuses(paths: Vec<PathChange>) -> Vec<(PathChange, Status)> {
+fn with_statuses(paths: Vec<PathChange>) -> Vec<Listed> {
     let only = |entry: fn(&PathChange) -> Option<Entry>| -> IdSet {
         paths.iter().filter_map(entry).map(|entry| entry.id).collect()
     };

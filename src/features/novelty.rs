@@ -31,8 +31,8 @@ pub struct LineNovelty {
 
 /// The first and last written lines that use a name.
 pub struct Span {
-    pub first: usize,
-    pub last: usize,
+    pub first: u32,
+    pub last: u32,
     pub is_new: bool,
 }
 
@@ -44,8 +44,8 @@ pub struct Novelty {
     /// One for each written line.
     pub lines: Vec<LineNovelty>,
     pub spans: Spans,
-    /// What learning the commit adds to the seen table.
-    pub unseen: Vec<u32>,
+    /// What learning the commit adds to the seen table. It can be far larger than the text, so its parts are not joined.
+    pub unseen: Vec<Vec<u32>>,
 }
 
 impl Tally {
@@ -65,9 +65,14 @@ impl Tally {
 }
 
 impl Novelty {
-    pub fn of(change: &Change, written: &Written, seen: Lookup<'_>) -> Self {
-        let parts = written.lines.par_chunks(LINES_PER_TASK).map(|lines| Self::of_lines(change, lines, seen));
-        parts.reduce_with(Self::followed_by).unwrap_or_default()
+    /// Leaves `unseen` empty unless the commit may be learned.
+    pub fn of(change: &Change, written: &Written, seen: Lookup<'_>, may_be_learned: bool) -> Self {
+        let part = |lines| {
+            let mut part = Self::of_lines(change, lines, seen);
+            part.unseen.retain(|_| may_be_learned);
+            part
+        };
+        written.lines.par_chunks(LINES_PER_TASK).map(part).reduce_with(Self::followed_by).unwrap_or_default()
     }
 
     /// Over all the lines.
@@ -102,9 +107,9 @@ impl Novelty {
                 if is_name(word) {
                     let first_use = || {
                         names.push((name, word));
-                        Span { first: at, last: at, is_new: false }
+                        Span { first: at as u32, last: 0, is_new: false }
                     };
-                    spans.entry(name).or_insert_with(first_use).last = at;
+                    spans.entry(name).or_insert_with(first_use).last = at as u32;
                 }
             }
         }
@@ -120,18 +125,18 @@ impl Novelty {
             found[kept] = found[at];
             kept += usize::from(is_unseen);
         }
-        let mut unseen = found[..kept].to_vec();
+        found.truncate(kept);
         for ((name, word), _) in
             names.into_iter().zip(is_unseen[start..].chunks(2)).filter(|(_, bits)| bits.contains(&true))
         {
             spans.entry(name).and_modify(|span| span.is_new = true);
-            unseen.extend(name_hashes(name).into_iter().chain(text::parts(word).map(text::caseless_hash)));
+            found.extend(name_hashes(name).into_iter().chain(text::parts(word).map(text::caseless_hash)));
         }
-        Self { lines, spans, unseen }
+        Self { lines, spans, unseen: vec![found.to_vec()] }
     }
 
     fn followed_by(mut self, later: Self) -> Self {
-        let shift = self.lines.len();
+        let shift = self.lines.len() as u32;
         for (name, span) in later.spans {
             self.spans.entry(name).or_insert(Span { first: span.first + shift, ..span }).last = span.last + shift;
         }
@@ -173,16 +178,19 @@ mod tests {
         };
         let (earlier, change) = (change(100), change(5 * LINES_PER_TASK + 9));
         let (nothing, mut seen) = (Seen::default(), Seen::default());
-        seen.learn(&Novelty::of(&earlier, &Written::of(&earlier, nothing.lookup()), nothing.lookup()).unseen, 1 << 20);
+        seen.learn(
+            &Novelty::of(&earlier, &Written::of(&earlier, nothing.lookup()), nothing.lookup(), true).unseen[0],
+            1 << 20,
+        );
 
         let written = Written::of(&change, nothing.lookup());
         let summary = |novelty: Novelty| {
             let lines = novelty.lines.iter().map(|line| [line.grams, line.shapes, line.pairs].map(|it| it.share(1)));
             let spans = novelty.spans.iter().map(|(&name, span)| (name, (span.first, span.last, span.is_new)));
-            (Vec::from_iter(lines), BTreeMap::from_iter(spans), BTreeSet::from_iter(novelty.unseen))
+            (Vec::from_iter(lines), BTreeMap::from_iter(spans), BTreeSet::from_iter(novelty.unseen.concat()))
         };
         let whole = summary(Novelty::of_lines(&change, &written.lines, seen.lookup()));
         assert!(whole.1.values().any(|span| span.2) && whole.1.values().any(|span| !span.2));
-        assert!(summary(Novelty::of(&change, &written, seen.lookup())) == whole);
+        assert!(summary(Novelty::of(&change, &written, seen.lookup(), true)) == whole);
     }
 }

@@ -54,8 +54,10 @@ impl Context<'_> {
     fn candidates(&self) -> Vec<Range<usize>> {
         // Unseen names that the rest of the commit does not use, by the line that has them first.
         let mut orphans = vec![0; self.lines.len()];
-        for span in self.spans.values().filter(|span| span.is_new && span.last - span.first < WINDOW + MARGIN) {
-            orphans[span.first] += 1;
+        for span in
+            self.spans.values().filter(|span| span.is_new && ((span.last - span.first) as usize) < WINDOW + MARGIN)
+        {
+            orphans[span.first as usize] += 1;
         }
         let mut windows = Vec::new();
         let mut start = 0;
@@ -108,7 +110,7 @@ impl Context<'_> {
                 }
                 counted.push(name);
                 let span = self.spans.get(&name);
-                let is_local = span.is_some_and(|span| is_near(span.first) && is_near(span.last));
+                let is_local = span.is_some_and(|span| is_near(span.first as usize) && is_near(span.last as usize));
                 let is_stray = is_local && memchr::memmem::find(&file.context, word).is_none();
                 let is_new = span.is_some_and(|span| span.is_new);
                 new.add(is_new);

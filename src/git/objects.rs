@@ -137,6 +137,18 @@ impl Reader {
         self.read(id, Kind::Blob)
     }
 
+    /// `None` if it is larger than `limit`, which is found out without reading it, or if it cannot be read.
+    pub fn small_blob(&self, id: Id, limit: u64) -> Option<Bytes> {
+        if self.shared.is_interrupted.load(Ordering::Relaxed) {
+            return None;
+        }
+        let (kind, data) = self.find_in_bulk(id, limit).or_else(|| {
+            let header = self.handles.iter().find_map(|handle| handle.try_header(&id.0).ok()?)?;
+            (header.size <= limit).then(|| self.find(id).ok())?
+        })?;
+        (kind == Kind::Blob && data.len() as u64 <= limit).then_some(data)
+    }
+
     /// The commit that `id` is or, through tags, names. `None` for a tree or a blob.
     pub fn peel(&self, mut id: Id) -> Result<Option<Id>> {
         loop {
@@ -162,24 +174,24 @@ impl Reader {
         if id.0.is_empty_tree() && kind == Kind::Tree {
             return Ok(Bytes::default());
         }
-        let (actual, data) = self.find_in_bulk(id).map_or_else(|| self.find(id), Ok)?;
+        let (actual, data) = self.find_in_bulk(id, MAX_OBJECT).map_or_else(|| self.find(id), Ok)?;
         ensure!(actual == kind, "object {id} is a {actual}, not a {kind}");
         check_size(id, data.len() as u64)?;
         Ok(data)
     }
 
-    fn find_in_bulk(&self, id: Id) -> Option<(Kind, Bytes)> {
+    fn find_in_bulk(&self, id: Id, limit: u64) -> Option<(Kind, Bytes)> {
         let count = |reads| (reads < BULK_READS).then_some(reads + 1);
         if self.shared.reads.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count).is_ok() {
             return None;
         }
-        self.packs().find(id, &mut self.inflate.borrow_mut())
+        self.packs().find(id, limit, &mut self.inflate.borrow_mut())
     }
 
     /// For reading on a guess: a commit that is loose, missing or corrupt is `None`, and counts as no fault.
     pub(super) fn packed_commit(&self, id: Id) -> Option<Commit> {
         let packs = Some(self.packs()).filter(|_| !self.shared.is_interrupted.load(Ordering::Relaxed))?;
-        let (kind, data) = packs.find(id, &mut self.inflate.borrow_mut())?;
+        let (kind, data) = packs.find(id, MAX_OBJECT, &mut self.inflate.borrow_mut())?;
         Commit::parse(id, &data).ok().filter(|_| kind == Kind::Commit)
     }
 

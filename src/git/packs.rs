@@ -18,14 +18,15 @@ use gix_pack::{
 use libdeflater::Decompressor;
 use rustc_hash::FxBuildHasher;
 
-use super::{Bytes, Id, objects::MAX_OBJECT};
+use super::{Bytes, Id};
 
 /// More saves little on a long history, and touching it costs a short one.
 const CACHE_BYTES: usize = 48 << 20;
 /// The cache is cut into shards, each with its own lock, so that many threads seldom wait for each other.
 const THREADS_PER_SHARD: usize = 4;
 const MAX_SHARDS: usize = 8;
-const MIN_SHARD_BYTES: usize = 16 << 20;
+/// Many shards take more in all, or none would have room for a large file.
+const MIN_SHARD_BYTES: usize = 12 << 20;
 /// What an entry costs besides its content.
 const ENTRY_BYTES: usize = 128;
 /// One link in this many is kept on the way down a chain, so that its neighbours are cheap to reach.
@@ -34,7 +35,6 @@ const KEPT_EVERY: usize = 12;
 const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
 const MAX_PACKS: usize = 16;
-const MAX_GUESSES: usize = 8;
 /// More than most repositories have.
 const OBJECTS_PER_COMMIT: usize = 30;
 /// Few commits are stored as deltas, so this many other entries in a row mean that the commits have ended.
@@ -73,11 +73,12 @@ impl Packs {
         Self { bundles: bundles.collect(), shards: (0..count).map(|_| Mutex::new(shard())).collect() }
     }
 
-    pub fn find(&self, id: Id, inflate: &mut Decompressor) -> Option<Object> {
+    /// Allocates nothing larger than `limit`.
+    pub fn find(&self, id: Id, limit: u64, inflate: &mut Decompressor) -> Option<Object> {
         let (number, mut offset) = (0..self.bundles.len()).find_map(|pack| Some((pack, self.offset(pack, id)?)))?;
         let pack = &self.bundles[number].pack;
         let mut inflated = |entry: &Entry| {
-            let mut data = vec![0; within_limit(entry.decompressed_size)?];
+            let mut data = vec![0; within(limit, entry.decompressed_size)?];
             let rest = pack.entry_slice(entry.data_offset..pack.pack_end() as u64)?;
             (inflate.zlib_decompress(rest, &mut data) == Ok(data.len())).then_some(data)
         };
@@ -102,7 +103,7 @@ impl Packs {
             chain.push((std::mem::replace(&mut offset, base), entry));
         };
         for (left, (offset, entry)) in chain.iter().enumerate().rev() {
-            data = Arc::new(apply(&data, &inflated(entry)?)?);
+            data = Arc::new(apply(&data, &inflated(entry)?, limit)?);
             if left.is_multiple_of(KEPT_EVERY) {
                 self.keep((number, *offset), (kind, data.clone()));
             }
@@ -126,12 +127,13 @@ impl Packs {
 
     fn offset(&self, pack: usize, id: Id) -> Option<u64> {
         let index = &self.bundles[pack].index;
-        guess_position(index, id).or_else(|| index.lookup(id.0)).map(|at| index.pack_offset_at_index(at))
+        index.lookup(id.0).map(|at| index.pack_offset_at_index(at))
     }
 
     fn keep(&self, key: Key, object: Object) {
-        if object.1.len() < CACHE_BYTES / 2 {
-            _ = self.shard(key.1).put_with_weight(key, object);
+        let mut shard = self.shard(key.1);
+        if object.1.len() < shard.capacity() / 2 {
+            _ = shard.put_with_weight(key, object);
         }
     }
 
@@ -140,30 +142,14 @@ impl Packs {
     }
 }
 
-/// Hashes are spread evenly, so an id tells about where it is. That touches far less of an index than bisecting it.
-fn guess_position(index: &gix_pack::index::File, id: Id) -> Option<u32> {
-    let number = |hash: &[u8]| hash.first_chunk().map(|&start| i128::from(u64::from_be_bytes(start)));
-    let (wanted, last) = (number(id.as_bytes())?, i128::from(index.num_objects().checked_sub(1)?));
-    let (mut at, mut there) = (0, 0);
-    for _ in 0..MAX_GUESSES {
-        at = (at + (((wanted - there) * last) >> 64) + i128::from(wanted > there)).clamp(0, last);
-        let hash = index.oid_at_index(at as u32).as_bytes();
-        if hash == id.as_bytes() {
-            return Some(at as u32);
-        }
-        there = number(hash)?;
-    }
-    None
-}
-
-fn within_limit(size: u64) -> Option<usize> {
-    (size <= MAX_OBJECT).then_some(size as usize)
+fn within(limit: u64, size: u64) -> Option<usize> {
+    (size <= limit).then_some(size as usize)
 }
 
 /// Applies a delta, as `gitformat-pack(5)` describes it.
-fn apply(base: &[u8], mut delta: &[u8]) -> Option<Vec<u8>> {
+fn apply(base: &[u8], mut delta: &[u8], limit: u64) -> Option<Vec<u8>> {
     read_size(&mut delta).filter(|&size| size == base.len() as u64)?;
-    let size = within_limit(read_size(&mut delta)?)?;
+    let size = within(limit, read_size(&mut delta)?)?;
     let mut result = Vec::with_capacity(size);
     while let Some(&command) = delta.split_off_first() {
         let piece = match command {
@@ -201,18 +187,18 @@ fn read_size(delta: &mut &[u8]) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::objects::MAX_OBJECT, *};
 
     #[test]
     fn a_delta_copies_and_inserts_and_a_damaged_one_never_panics() {
         let delta = [6, 7, 0b1001_0001, 3, 3, 2, b'-', b'-', 0b1001_0000, 2];
-        assert_eq!(apply(b"abcdef", &delta).unwrap(), b"def--ab");
-        assert!((0..delta.len()).all(|cut| apply(b"abcdef", &delta[..cut]).is_none()));
+        assert_eq!(apply(b"abcdef", &delta, MAX_OBJECT).unwrap(), b"def--ab");
+        assert!((0..delta.len()).all(|cut| apply(b"abcdef", &delta[..cut], MAX_OBJECT).is_none()));
         let mut rng = fastrand::Rng::with_seed(5);
         for _ in 0..5000 {
             let mut damaged = delta;
             damaged[rng.usize(2..delta.len())] = rng.u8(..);
-            assert!(apply(b"abcdef", &damaged).is_none_or(|result| result.len() == 7));
+            assert!(apply(b"abcdef", &damaged, MAX_OBJECT).is_none_or(|result| result.len() == 7));
         }
     }
 
@@ -233,7 +219,9 @@ mod tests {
         let packs = Packs::open(&[folder.path().join("objects")], gix_hash::Kind::Sha1);
         assert!(packs.bundles[0].pack.data_len() < 10_000, "the versions are deltas");
         for (id, text) in versions {
-            assert!(packs.find(id, &mut Decompressor::new()) == Some((Kind::Blob, Arc::new(text.into_bytes()))));
+            assert!(
+                packs.find(id, MAX_OBJECT, &mut Decompressor::new()) == Some((Kind::Blob, Arc::new(text.into_bytes())))
+            );
         }
     }
 }

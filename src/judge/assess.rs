@@ -20,6 +20,7 @@ use crate::{
 const WORTH_EXPLAINING: f32 = 1.38;
 const MAX_PLACES: usize = 8;
 const MAX_TAINTED_LINES: usize = 64;
+const REPEATS: &str = "It adds the same lines as";
 
 pub struct Assessed {
     pub assessment: Assessment,
@@ -33,8 +34,9 @@ pub struct Assessed {
     pub lines: FxHashSet<u64>,
 }
 
+/// For a commit that will not be learned.
 pub fn assess(knowledge: &Knowledge, commit: &Commit, change: &Change) -> Assessed {
-    Assessed::of(knowledge, Survey::of(&knowledge.familiar, commit, change))
+    Assessed::of(knowledge, Survey::of(&knowledge.familiar, commit, change, false))
 }
 
 impl Assessed {
@@ -82,10 +84,8 @@ impl Assessed {
             unread: reasons::unread(evidence.change),
         };
         let weighed = Some((measurements, if is_member { log_odds } else { payload }));
-        let Evidence { commit, lesson, lines, .. } = evidence;
-        let mut assessed = Self { assessment: Assessment::Scored(Box::new(scored)), lesson, weighed, passage, lines };
-        assessed.inherit(commit.id, state.taint.iter());
-        assessed
+        let Evidence { lesson, lines, .. } = evidence;
+        Self { assessment: Assessment::Scored(Box::new(scored)), lesson, weighed, passage, lines }
     }
 
     pub fn is_suspect(&self, settings: &crate::settings::Settings) -> bool {
@@ -104,9 +104,8 @@ impl Assessed {
         if let Some(tainted) = repeated.max_by(|a, b| a.rarity.total_cmp(&b.rarity)).filter(|t| t.rarity > own) {
             scored.rarity = scored.rarity.max(tainted.rarity);
             scored.payload_rarity = scored.payload_rarity.max(tainted.rarity);
-            scored
-                .reasons
-                .insert(0, format!("It adds the same lines as {}, which is suspect.", tainted.commit.short()));
+            scored.reasons.retain(|reason| !reason.starts_with(REPEATS));
+            scored.reasons.insert(0, format!("{REPEATS} {}, which is suspect.", tainted.commit.short()));
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct Familiar {
 /// What some text adds to the `seen` table, and to the `trusted` one.
 #[derive(Clone, Default)]
 pub struct NewText {
-    pub unseen: Vec<u32>,
+    pub unseen: Vec<Vec<u32>>,
     pub trust: Vec<u32>,
 }
 
@@ -31,7 +31,7 @@ impl Familiar {
     pub fn learn<'a>(&mut self, texts: impl Iterator<Item = &'a NewText> + Clone + Send) {
         let (Self { seen, trusted, .. }, same) = (self, texts.clone());
         rayon::join(
-            || texts.for_each(|text| seen.learn(&text.unseen, SEEN_BYTES)),
+            || texts.flat_map(|text| &text.unseen).for_each(|part| seen.learn(part, SEEN_BYTES)),
             || same.for_each(|text| trusted.learn(&text.trust, TRUSTED_BYTES)),
         );
     }

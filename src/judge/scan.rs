@@ -109,7 +109,8 @@ impl<'a> Scan<'a> {
 
     /// Judges a change that is not in the repository, such as a patch.
     pub fn run_on(&self, commit: &Commit, change: &Change) -> Finding {
-        let assessed = assess(self.knowledge, commit, change);
+        let mut assessed = assess(self.knowledge, commit, change);
+        assessed.inherit(commit.id, self.knowledge.state.taint.iter());
         let mut finding = self.conclude(commit, Some(&change.digest(commit)), &assessed.assessment);
         if self.detail.covers(finding.verdict) {
             finding.detail =
@@ -127,7 +128,8 @@ impl<'a> Scan<'a> {
             match self.read(commit) {
                 Ok(change) => {
                     let mut assessed = assess(self.knowledge, commit, &change);
-                    assessed.inherit(commit.id, self.suspect_sources(commit).iter());
+                    let sources = self.suspect_sources(commit);
+                    assessed.inherit(commit.id, self.knowledge.state.taint.iter().chain(&sources));
                     assessed.lesson.release();
                     if assessed.lines.len() > MAX_KEPT_LINES {
                         assessed.lines = Default::default();

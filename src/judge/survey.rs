@@ -40,11 +40,11 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(familiar: &Familiar, commit: &'a Commit, change: &'a Change) -> Self {
+    pub fn of(familiar: &Familiar, commit: &'a Commit, change: &'a Change, may_be_learned: bool) -> Self {
         let (seen, trusted) = (familiar.seen.lookup(), familiar.trusted.lookup());
         let (written, prose) = (Written::of(change, trusted), message::own_prose(commit));
         let foreign = || {
-            let novelty = Novelty::of(change, &written, seen);
+            let novelty = Novelty::of(change, &written, seen, may_be_learned);
             (passages::find(change, &written, &novelty, seen), novelty.grams(), novelty.unseen)
         };
         let rare = || {
@@ -61,7 +61,7 @@ impl<'a> Survey<'a> {
             rayon::join(|| rayon::join(foreign, rare), || rayon::join(views, manner));
         let ((passages, grams, mut unseen), ((spots, hosts), lines, trust)) = (foreign, rare);
         let ((p_other, mannerisms, removals), has_prose) = (manner, prose.is_some());
-        unseen.extend(hosts);
+        unseen.push(hosts);
         let text = NewText { unseen, trust };
         Self {
             commit,

@@ -8,7 +8,8 @@ use std::io::{BufWriter, Write};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
@@ -128,24 +129,25 @@ impl<'a> TensorWriter<'a> {
         let header = header(&entries, &Stamp { kind: kind.to_owned(), version, checksum })?;
 
         let temporary = crate::sharing::draft(path.parent().unwrap_or(Path::new(".")))?;
-        let is_written = AtomicBool::new(false);
-        let write = || {
-            let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
+        let (file, (writing, ended)) = (temporary.as_file(), mpsc::channel::<()>());
+        let write = move || {
+            let _until_it_returns = writing;
+            let mut out = BufWriter::with_capacity(1 << 16, file);
             out.write_all(&(header.len() as u64).to_le_bytes())?;
             out.write_all(&header)?;
             entries.iter().try_for_each(|(_, entry)| out.write_all(&entry.bytes))?;
             out.flush()
         };
         // The disk takes the start while the rest is still being copied.
-        let sync = || {
-            while !is_written.load(Relaxed) {
-                temporary.as_file().sync_data()?;
+        let sync = move || {
+            while ended.recv_timeout(Duration::from_millis(1)) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
             }
             Ok(())
         };
-        let (written, synced) = rayon::join(|| (write(), is_written.store(true, Relaxed)).0, sync);
+        let (written, synced) = rayon::join(write, sync);
         written.and(synced)?;
-        temporary.as_file().sync_all()?;
+        file.sync_all()?;
         temporary.persist(path)?;
         Ok(())
     }

@@ -189,9 +189,18 @@ impl<'a> Learner<'a> {
     /// Absorbs the lessons so far, and assesses commits by what is then known.
     pub(super) fn assess(&mut self, inputs: &[(&Commit, &Change)]) -> Vec<Assessed> {
         let surveys: Vec<_> = self.knowledge.absorb(std::mem::take(&mut self.lessons), |familiar| {
-            inputs.par_iter().with_max_len(1).map(|(commit, change)| Survey::of(familiar, commit, change)).collect()
+            inputs
+                .par_iter()
+                .with_max_len(1)
+                .map(|(commit, change)| Survey::of(familiar, commit, change, true))
+                .collect()
         });
-        surveys.into_par_iter().map(|survey| Assessed::of(&self.knowledge, survey)).collect()
+        let assess = |survey: Survey| {
+            let (id, mut assessed) = (survey.commit.id, Assessed::of(&self.knowledge, survey));
+            assessed.inherit(id, self.knowledge.state.taint.iter());
+            assessed
+        };
+        surveys.into_par_iter().map(assess).collect()
     }
 
     pub(super) fn teach(&mut self, commit: &Commit, lesson: Lesson, teaches_style: bool) {

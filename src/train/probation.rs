@@ -8,7 +8,7 @@ use super::Learner;
 use crate::{
     change::Change,
     git::Commit,
-    judge::{Assessed, assess, knowledge::Held, records::Assessment, taint::Tainted},
+    judge::{Assessed, Survey, knowledge::Held, records::Assessment, taint::Tainted},
 };
 
 /// How long a suspect commit stands on the default branch before it is learned.
@@ -103,7 +103,8 @@ impl Learner<'_> {
             }
             let lesson = |commit| {
                 let change = Change::read(self.objects, commit, None).ok()?;
-                Some((commit, assess(&self.knowledge, commit, &change).lesson, !change.files.is_empty()))
+                let survey = Survey::of(&self.knowledge.familiar, commit, &change, true);
+                Some((commit, Assessed::of(&self.knowledge, survey).lesson, !change.files.is_empty()))
             };
             for (commit, lesson, teaches_style) in Vec::from_par_iter(commits.par_iter().filter_map(lesson)) {
                 self.teach(commit, lesson, teaches_style);

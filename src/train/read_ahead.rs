@@ -13,7 +13,7 @@ use crate::{
 /// Neighbouring commits share delta chains, so they are read in runs; several for each thread even out the work.
 const RUNS_PER_THREAD: usize = 8;
 /// Without these, a run of enormous commits, which anyone who may push can make, would all be held at once.
-const CHUNK_BYTES: usize = 192 << 20;
+const CHUNK_BYTES: usize = 128 << 20;
 const BATCH_BYTES: usize = 64 << 20;
 
 /// Where changes come from, and how much of each is wanted.

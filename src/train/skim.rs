@@ -145,8 +145,8 @@ fn learn_files(objects: &Objects, commit: &Commit) -> (Familiar, usize) {
             let change = Change::of_paths(objects, paths.to_vec()).ok()?;
             let mut written = Written::of(&change, trusted);
             written.keep_unknown(trusted);
-            let mut unseen = Novelty::of(&change, &written, seen).unseen;
-            unseen.extend(spots::hosts(&change, &written, seen));
+            let mut unseen = Novelty::of(&change, &written, seen, true).unseen;
+            unseen.push(spots::hosts(&change, &written, seen));
             Some((NewText { unseen, trust: written.trust() }, paths.len() - change.unread().count()))
         };
         let found: Vec<_> = round.par_chunks(FILES_PER_TASK).filter_map(read).collect();
