@@ -51,7 +51,7 @@ impl Pages {
             let size = compressor.zlib_compress(page, &mut buffer).expect("the buffer has room for any page");
             buffer[..size].to_vec()
         };
-        let compressor = || Compressor::new(CompressionLvl::fastest());
+        let compressor = || Compressor::new(CompressionLvl::default());
         let pages: Vec<_> = self.tail.par_chunks_exact(PAGE).map_init(compressor, compress).collect();
         self.tail.to_mut().drain(..pages.len() * PAGE);
         for page in pages {

@@ -13,7 +13,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
+use crc32fast::Hasher;
 use memmap2::Mmap;
+use rayon::prelude::*;
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::de::DeserializeOwned;
@@ -25,6 +27,8 @@ const STAMP_KEY: &str = "softid";
 const LENGTH_BYTES: usize = size_of::<u64>();
 /// The data starts on a cache line, which suits any element type.
 const DATA_ALIGNMENT: usize = 64;
+/// Checking a model is most of a short command's time, so threads share it in pieces of this size.
+const CHECKED_TOGETHER: usize = 256 << 10;
 
 /// A slice that is either part of a mapped file or owned.
 #[derive(Clone, Debug, Default)]
@@ -70,13 +74,25 @@ struct Stamp {
 
 /// Covers names and lengths too, so a damaged header cannot swap or shift arrays unnoticed.
 fn checksum<'a>(entries_by_name: impl Iterator<Item = (&'a String, &'a [u8])>) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    for (name, bytes) in entries_by_name {
-        hasher.update(name.as_bytes());
-        hasher.update(&(bytes.len() as u64).to_le_bytes());
-        hasher.update(bytes);
-    }
-    hasher.finalize()
+    let entries: Vec<_> =
+        entries_by_name.map(|(name, bytes)| (name, (bytes.len() as u64).to_le_bytes(), bytes)).collect();
+    let pieces = entries
+        .iter()
+        .flat_map(|(name, length, bytes)| [name.as_bytes(), length].into_iter().chain(bytes.chunks(CHECKED_TOGETHER)));
+    let hash = |mut hasher: Hasher, piece: &[u8]| {
+        hasher.update(piece);
+        hasher
+    };
+    let combine = |mut first: Hasher, second: Hasher| {
+        first.combine(&second);
+        first
+    };
+    Vec::from_iter(pieces)
+        .into_par_iter()
+        .with_max_len(8)
+        .fold(Hasher::new, hash)
+        .reduce(Hasher::new, combine)
+        .finalize()
 }
 
 struct Entry<'a> {
