@@ -5,6 +5,7 @@
 
 use std::{
     num::NonZeroUsize,
+    ops::RangeInclusive,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -20,17 +21,17 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Bytes, Id};
 
-/// More saves little on a long history, and touching it costs a short one.
-const CACHE_BYTES: usize = 48 << 20;
+/// Touching a large cache would cost a short history more than it saves. So it doubles, up to the limit, once
+/// `TURNOVERS` times its size has passed through it.
+const CACHE_BYTES: RangeInclusive<usize> = 32 << 20..=128 << 20;
+const TURNOVERS: usize = 16;
 /// The cache is cut into shards, each with its own lock, so that many threads seldom wait for each other.
 const THREADS_PER_SHARD: usize = 4;
 const MAX_SHARDS: usize = 8;
-/// Many shards take more in all, or none would have room for a large file.
-const MIN_SHARD_BYTES: usize = 12 << 20;
 /// What an entry costs besides its content.
 const ENTRY_BYTES: usize = 128;
 /// One link in this many is kept on the way down a chain, so that its neighbours are cheap to reach.
-const KEPT_EVERY: usize = 12;
+const KEPT_EVERY: usize = 8;
 /// Git writes no longer chain; a cycle ends here too.
 const MAX_CHAIN: usize = 4095;
 /// A miss searches every pack, and the largest hold nearly all of a history.
@@ -45,6 +46,12 @@ type Key = (usize, u64);
 type Object = (Kind, Bytes);
 type Cache = CLruCache<Key, Object, FxBuildHasher, BySize>;
 
+struct Shard {
+    cache: Cache,
+    /// All the bytes that it was ever offered.
+    offered: usize,
+}
+
 struct BySize;
 
 impl WeightScale<Key, Object> for BySize {
@@ -55,7 +62,7 @@ impl WeightScale<Key, Object> for BySize {
 
 pub(super) struct Packs {
     bundles: Vec<Bundle>,
-    shards: Vec<Mutex<Cache>>,
+    shards: Vec<Mutex<Shard>>,
 }
 
 impl Packs {
@@ -67,10 +74,8 @@ impl Packs {
         indices.sort();
         let bundles = indices.iter().rev().take(MAX_PACKS).filter_map(|(_, path)| Bundle::at(path, hash).ok());
         let count = rayon::current_num_threads().div_ceil(THREADS_PER_SHARD).min(MAX_SHARDS);
-        let bytes = NonZeroUsize::new(MIN_SHARD_BYTES.max(CACHE_BYTES / count)).unwrap_or(NonZeroUsize::MIN);
-        let shard =
-            || CLruCache::with_config(CLruCacheConfig::new(bytes).with_hasher(FxBuildHasher).with_scale(BySize));
-        Self { bundles: bundles.collect(), shards: (0..count).map(|_| Mutex::new(shard())).collect() }
+        let shard = |_| Mutex::new(Shard { cache: empty_cache(CACHE_BYTES.start() / count), offered: 0 });
+        Self { bundles: bundles.collect(), shards: (0..count).map(shard).collect() }
     }
 
     /// Allocates nothing larger than `limit`.
@@ -84,7 +89,7 @@ impl Packs {
         };
         let mut chain = Vec::new();
         let (kind, mut data) = loop {
-            if let Some(object) = self.shard(offset).get(&(number, offset)) {
+            if let Some(object) = self.shard(offset).cache.get(&(number, offset)) {
                 break object.clone();
             }
             let entry = pack.entry(offset).ok().filter(|_| chain.len() <= MAX_CHAIN)?;
@@ -131,15 +136,26 @@ impl Packs {
     }
 
     fn keep(&self, key: Key, object: Object) {
-        let mut shard = self.shard(key.1);
-        if object.1.len() < shard.capacity() / 2 {
-            _ = shard.put_with_weight(key, object);
+        let Shard { cache, offered } = &mut *self.shard(key.1);
+        *offered += object.1.len();
+        let doubled = 2 * cache.capacity();
+        if *offered > TURNOVERS * cache.capacity() && doubled * self.shards.len() <= *CACHE_BYTES.end() {
+            // Not `resize`, after which clru 0.6.3 can panic.
+            *cache = empty_cache(doubled);
+        }
+        if object.1.len() < cache.capacity() / 2 {
+            _ = cache.put_with_weight(key, object);
         }
     }
 
-    fn shard(&self, offset: u64) -> MutexGuard<'_, Cache> {
+    fn shard(&self, offset: u64) -> MutexGuard<'_, Shard> {
         self.shards[offset as usize % self.shards.len()].lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn empty_cache(bytes: usize) -> Cache {
+    let config = CLruCacheConfig::new(NonZeroUsize::new(bytes).unwrap_or(NonZeroUsize::MIN));
+    CLruCache::with_config(config.with_hasher(FxBuildHasher).with_scale(BySize))
 }
 
 fn within(limit: u64, size: u64) -> Option<usize> {
@@ -223,5 +239,21 @@ mod tests {
                 packs.find(id, MAX_OBJECT, &mut Decompressor::new()) == Some((Kind::Blob, Arc::new(text.into_bytes())))
             );
         }
+    }
+
+    #[test]
+    fn the_cache_grows_with_what_passes_through_it_up_to_its_limit() {
+        let (packs, object) = (Packs::open(&[], gix_hash::Kind::Sha1), (Kind::Blob, Arc::new(vec![0; 1 << 20])));
+        let mut offset = 0;
+        let mut capacity_after = |count: usize| {
+            for _ in 0..count {
+                offset += 1;
+                packs.keep((0, offset), object.clone());
+                assert!(packs.shard(offset).cache.get(&(0, offset)).is_some());
+            }
+            packs.shards.iter().map(|shard| shard.lock().unwrap().cache.capacity()).sum::<usize>()
+        };
+        assert!(capacity_after(100) <= *CACHE_BYTES.start());
+        assert!((CACHE_BYTES.end() / 2..=*CACHE_BYTES.end()).contains(&capacity_after(10_000)));
     }
 }
