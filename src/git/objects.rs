@@ -139,7 +139,7 @@ impl Reader {
 
     /// `None` if it is larger than `limit`, which is found out without reading it, or if it cannot be read.
     pub fn small_blob(&self, id: Id, limit: u64) -> Option<Bytes> {
-        if self.shared.is_interrupted.load(Ordering::Relaxed) {
+        if self.is_interrupted() {
             return None;
         }
         let (kind, data) = self.find_in_bulk(id, limit).or_else(|| {
@@ -170,7 +170,7 @@ impl Reader {
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Bytes> {
-        ensure!(!self.shared.is_interrupted.load(Ordering::Relaxed), "reading was interrupted");
+        ensure!(!self.is_interrupted(), "reading was interrupted");
         if id.0.is_empty_tree() && kind == Kind::Tree {
             return Ok(Bytes::default());
         }
@@ -190,7 +190,7 @@ impl Reader {
 
     /// For reading on a guess: a commit that is loose, missing or corrupt is `None`, and counts as no fault.
     pub(super) fn packed_commit(&self, id: Id) -> Option<Commit> {
-        let packs = Some(self.packs()).filter(|_| !self.shared.is_interrupted.load(Ordering::Relaxed))?;
+        let packs = Some(self.packs()).filter(|_| !self.is_interrupted())?;
         let (kind, data) = packs.find(id, MAX_OBJECT, &mut self.inflate.borrow_mut())?;
         Commit::parse(id, &data).ok().filter(|_| kind == Kind::Commit)
     }
@@ -198,6 +198,10 @@ impl Reader {
     /// Up to `count` commits from anywhere in the packs.
     pub(super) fn some_packed_commits(&self, count: usize) -> Vec<Id> {
         self.packs().some_commits(count)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.shared.is_interrupted.load(Ordering::Relaxed)
     }
 
     fn packs(&self) -> &Packs {

@@ -49,7 +49,8 @@ impl<'a> Survey<'a> {
         };
         let rare = || {
             let lines = written.lines.iter().map(|written| written.line.hash).collect();
-            (spots::find(change, commit.is_merge(), &written, seen), lines, written.trust())
+            let trust = if may_be_learned { written.trust() } else { Vec::new() };
+            (spots::find(change, commit.is_merge(), &written, seen), lines, trust)
         };
         let manner = || {
             let document = document(&written.sample).filter(|_| familiar.softid.is_trained());

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{
     pace::{self, CHUNK},
     read_ahead::{self, Chunk, Source},
-    teach::{Taught, Unabsorbed},
+    teach::Unabsorbed,
 };
 use crate::{
     change::Change,
@@ -80,7 +80,6 @@ impl<'a> Learner<'a> {
         self.run_steps(steps, observer, progress)?;
         self.release_held();
         self.absorb();
-        self.digest_held();
         if let Some(round) = self.knowledge.softid_round(true) {
             self.knowledge.familiar.softid = round();
         }
@@ -205,7 +204,7 @@ impl<'a> Learner<'a> {
 
     pub(super) fn teach(&mut self, commit: &Commit, lesson: Lesson, teaches_style: bool) {
         let arrival = self.decisions.arrivals.get(&commit.id).copied();
-        self.lessons.extend(self.knowledge.teach(Taught { commit, lesson, arrival, teaches_style }));
+        self.lessons.extend(self.knowledge.teach(commit, lesson, arrival, teaches_style));
     }
 
     pub(super) fn absorb(&mut self) {

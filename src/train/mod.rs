@@ -51,6 +51,7 @@ pub fn train(
     let steps = Step::all(commits);
     let recent = if is_new { learner.skim(&steps, steps.len()) } else { &steps };
     learner.run(recent, &mut (), progress)?;
+    learner.digest_held();
     let training = Training { read: steps.len(), unreadable: learner.unreadable, restarted };
     require_most_files(objects, &learner)?;
     let mut knowledge = learner.knowledge;

@@ -30,14 +30,6 @@ const SOFTID_LAST: u32 = 700;
 const SOFTID_AT_ONCE: u32 = 400;
 const SOFTID_DOCUMENTS: std::ops::Range<usize> = 16..384;
 
-/// A commit to learn, and when a hook saw it arrive.
-pub struct Taught<'a> {
-    pub commit: &'a Commit,
-    pub lesson: Lesson,
-    pub arrival: Option<i64>,
-    pub teaches_style: bool,
-}
-
 /// A lesson that the team's records hold, and the tables do not yet.
 pub struct Unabsorbed {
     lesson: Lesson,
@@ -72,7 +64,7 @@ impl Knowledge {
         rayon::join(learn_text, learn_styles).0
     }
 
-    /// SoftId's next round, if one is due. It is slow and takes one thread, so it is run beside other work.
+    /// SoftId's next round, if one is due. It is slow and spreads over few threads, so it is run beside other work.
     pub(super) fn softid_round(&mut self, is_last: bool) -> Option<impl FnOnce() -> SoftId + use<>> {
         let every = if is_last { SOFTID_LAST } else { SOFTID_EVERY };
         let backlog = (self.state.learned >= SOFTID_AT_ONCE).then(|| self.take_backlog(every));
@@ -95,13 +87,18 @@ impl Knowledge {
         std::mem::take(&mut state.backlog).into()
     }
 
-    /// Adds a commit to the team's records, and returns what is left to absorb.
-    pub(super) fn teach(&mut self, taught: Taught) -> Option<Unabsorbed> {
-        let lesson = taught.lesson;
-        let id = self.team.learn(&lesson.keys, &taught.commit.author, lesson.sighting, taught.arrival);
+    /// Adds a commit to the team's records, and returns what is left to absorb. `arrival` is when a hook saw it.
+    pub(super) fn teach(
+        &mut self,
+        commit: &Commit,
+        lesson: Lesson,
+        arrival: Option<i64>,
+        teaches_style: bool,
+    ) -> Option<Unabsorbed> {
+        let id = self.team.learn(&lesson.keys, &commit.author, lesson.sighting, arrival);
         self.state.rarity.learn(&lesson.sighting, &lesson.traits_by_extension);
         self.state.learned += 1;
-        if !taught.teaches_style {
+        if !teaches_style {
             return None;
         }
         let (shares, is_member) = (self.lane_shares(), self.team.claim_by(&lesson.keys).is_member);
